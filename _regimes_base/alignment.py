@@ -27,7 +27,7 @@ def align(values: Any, dates: pd.Index, what: str, source: Source = "own") -> An
     ----------
     values : Series, DataFrame or array
         Dates may be in any form that `dated` takes. An array must have a row for each date;
-        see `beside` for one that goes with the prices as the user gave them.
+        see `dated_like` for one that goes with the prices as the user gave them.
     what : str
         What messages call the values, as a plural.
     source

@@ -37,7 +37,7 @@ def dated(values: Any, name: str) -> Any:
     return values if values.index.is_monotonic_increasing else values.sort_index(kind="stable")
 
 
-def beside(prices: Any, values: Any) -> Any:
+def dated_like(prices: Any, values: Any) -> Any:
     """``values`` with the dates of ``prices``, if they go with its rows as the user gave them.
 
     Call it before `closes`, which may turn the rows round or replace their numbers by dates. An
@@ -46,7 +46,7 @@ def beside(prices: Any, values: Any) -> Any:
     """
     values = as_pandas(values)
     if isinstance(values, dict):
-        return {name: beside(prices, column) for name, column in values.items()}
+        return {name: dated_like(prices, column) for name, column in values.items()}
     if not isinstance(values, pd.Series | pd.DataFrame | np.ndarray | pd.Categorical | list):
         return values
     given = as_pandas(prices)

@@ -38,13 +38,13 @@ def closes(prices: Any) -> pd.Series:
 def price_table(prices: Any) -> pd.DataFrame:
     """``prices`` as a table with the "close" of `closes`, bars to match, and other columns.
 
-    An open, high and low that their close disowns are missing, so that nothing trades on them.
+    A bar whose close is outside its range has no open, high or low, so nothing trades on them.
     """
     table, close = _checked(prices)
     if table is None:
         return close.to_frame("close")
     table = table.copy()
-    if (outside := disowned(table, close.to_numpy())).any():
+    if (outside := bars_off_their_close(table, close.to_numpy())).any():
         for name in table.columns.intersection(["open", "high", "low"]):
             table[name] = table[name].mask(outside)
     return table
@@ -56,7 +56,7 @@ def unedited_table(prices: Any) -> pd.DataFrame:
     return close.to_frame("close") if table is None else table
 
 
-def disowned(table: pd.DataFrame, close: np.ndarray) -> np.ndarray:
+def bars_off_their_close(table: pd.DataFrame, close: np.ndarray) -> np.ndarray:
     """The rows whose close is outside their high and low, as when only closes were adjusted."""
     if not ("high" in table and "low" in table):
         return np.zeros(len(table), dtype=bool)

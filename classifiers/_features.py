@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from _regimes_base.checks import positive_number, whole_number
-from _regimes_base.frames import beside, dated
+from _regimes_base.frames import dated, dated_like
 from _regimes_base.series import checked_returns, closes
 
 from ._outside import closing_in_time, labels_on, latest_known, named_markets
@@ -85,7 +85,7 @@ def direction_features(
     1  down    up
     2    up  down
     """
-    regime = beside(returns, regime)
+    regime = dated_like(returns, regime)
     returns = one_series(returns, "returns")
     values, index = returns.to_numpy(), returns.index
     window = whole_number("volatility_window", volatility_window)

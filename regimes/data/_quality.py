@@ -9,7 +9,7 @@ import pandas as pd
 from _regimes_base.bars import MISSING_OPENS, STALE_OPENS, described, false_opens
 from _regimes_base.series import (
     TRADING_DAYS,
-    disowned,
+    bars_off_their_close,
     is_slower_than_daily,
     periods_per_year,
     unedited_table,
@@ -202,7 +202,7 @@ def _jumps(days: np.ndarray, close: np.ndarray, bars: pd.DataFrame) -> Iterator[
 
 
 def _outside_range(days: np.ndarray, bars: pd.DataFrame, periods: float) -> Iterator[Finding]:
-    if (outside := disowned(bars, bars["close"].to_numpy())).any():
+    if (outside := bars_off_their_close(bars, bars["close"].to_numpy())).any():
         yield Finding(
             "outside_range",
             f"The close lies outside its own high and low on {bar_count(outside.sum(), periods)} "

@@ -9,7 +9,7 @@ import pandas as pd
 
 from _regimes_base.alignment import align
 from _regimes_base.causality import refuse_look_ahead
-from _regimes_base.frames import beside, dated
+from _regimes_base.frames import dated, dated_like
 from _regimes_base.series import price_table
 
 from ._base import Detector
@@ -63,7 +63,7 @@ class CustomDetector(Detector):
 
     def detect(self, prices: pd.DataFrame | pd.Series) -> Detection:
         table = price_table(prices)
-        found = replace(self, source=beside(prices, self.source)).run(table)
+        found = replace(self, source=dated_like(prices, self.source)).run(table)
         if self.hindsight or found.hindsight:
             return replace(found, hindsight=True)
         if isinstance(self.source, pd.Series):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from _regimes_base.frames import beside, dated
+from _regimes_base.frames import dated, dated_like
 from _regimes_base.results import Result
 from _regimes_base.series import periods_per_year
 
@@ -97,7 +97,7 @@ def regime_chains(directions: pd.Series, labels: pd.Series, *, prior: float = 1.
     >>> regime_chains(moves, labels).direction["high"].counts.loc["up"].to_dict()
     {'down': 1, 'up': 1}
     """
-    labels = dated(beside(directions, labels), "labels")
+    labels = dated(dated_like(directions, labels), "labels")
     directions = dated(directions, "directions")
     if not isinstance(labels, pd.Series):
         if len(labels) != len(directions):

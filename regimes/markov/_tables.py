@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from _regimes_base.frames import beside, dated, has_dates
+from _regimes_base.frames import dated, dated_like, has_dates
 from _regimes_base.series import require_order
 
 from ._dispersion import dispersion
@@ -69,7 +69,7 @@ def transitions(
 
     None is counted across a missing value.
     """
-    where, sequence = beside(sequence, where), dated(sequence, "states")
+    where, sequence = dated_like(sequence, where), dated(sequence, "states")
     try:
         seen = pd.Categorical(pd.Series(sequence))
     except (TypeError, ValueError) as error:

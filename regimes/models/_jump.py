@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from _regimes_base.checks import number, whole_number
-from _regimes_base.frames import beside, dated
+from _regimes_base.frames import dated, dated_like
 
 from . import _jump_kernels as kernels
 from ._samples import MAX_STATES, finite_table
@@ -91,7 +91,7 @@ class JumpModel:
         States are numbered by their mean of ``order_by``, one value a day such as the squared
         return. The default is the first feature, so put a measure of volatility there.
         """
-        features, order_by = dated(features, "features"), beside(features, order_by)
+        features, order_by = dated(features, "features"), dated_like(features, order_by)
         order_by = dated(order_by, "order_by")
         columns = _by_feature(features)
         ranking = columns[0] if order_by is None else finite_table(order_by, "order_by").ravel()

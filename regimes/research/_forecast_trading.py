@@ -6,7 +6,7 @@ import pandas as pd
 
 import strategies
 from _regimes_base.alignment import align
-from _regimes_base.frames import beside, dated
+from _regimes_base.frames import dated, dated_like
 from _regimes_base.series import price_table
 from strategies._inputs import Day
 
@@ -52,7 +52,7 @@ def trade_forecasts(
     >>> trade_forecasts(close, pd.Series([0.6, 0.4, 0.6]), cost_bps=0)["net_bps"].round().to_dict()
     {'forecast': 133.0, 'buy and hold': 67.0}
     """
-    p_up, close = dated(beside(close, p_up), "forecasts"), price_table(close)
+    p_up, close = dated(dated_like(close, p_up), "forecasts"), price_table(close)
     if not isinstance(p_up, pd.Series | pd.DataFrame):
         p_up = align(p_up, close.index, "forecasts")
     if isinstance(p_up, pd.DataFrame) and "up" in p_up.columns:

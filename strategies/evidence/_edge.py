@@ -9,7 +9,7 @@ import pandas as pd
 
 from _regimes_base.causality import CAVEATS, Causality
 from _regimes_base.checks import whole_number
-from _regimes_base.frames import beside
+from _regimes_base.frames import dated_like
 from _regimes_base.inference import DEFAULT_LAGS, SIGNIFICANCE, Mean, newey_west
 from _regimes_base.results import Result
 from _regimes_base.series import day_name, periods_per_year, price_table
@@ -189,7 +189,7 @@ class Trial(NamedTuple):
     ) -> Self:
         """From the arguments of :func:`edge_test`."""
         prices, decided = price_table(close), decide(close, positions, hindsight)
-        inside = mask_on(prices.index, beside(close, where))
+        inside = mask_on(prices.index, dated_like(close, where))
         first = first_row(prices.index, evaluate_from)
         return cls(prices, decided.of_one_rule(), inside, first, decided.causality)
 

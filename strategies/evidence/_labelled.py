@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from _regimes_base.alignment import align
 from _regimes_base.checks import known_name
-from _regimes_base.frames import beside, dated
+from _regimes_base.frames import dated, dated_like
 from _regimes_base.series import checked_returns, is_slower_than_daily
 
 _UNITS = {"fraction": 1.0, "percent": 100.0}
@@ -34,7 +34,7 @@ def as_fractions(returns: ArrayLike, unit: str) -> pd.Series | pd.DataFrame:
 
 def regimes_before(returns: ArrayLike, dates: pd.Index, given: Labels) -> pd.Categorical:
     """For each of the ``dates`` of ``returns``, the label at the close from which it was earned."""
-    labels = dated(beside(returns, getattr(given, "labels", given)), "labels")
+    labels = dated(dated_like(returns, getattr(given, "labels", given)), "labels")
     if not isinstance(labels, pd.Series):
         labels = align(labels, dates, "labels")
     if labels.ndim != 1:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from _regimes_base.checks import number, whole_number
-from _regimes_base.frames import beside
+from _regimes_base.frames import dated_like
 from _regimes_base.series import price_table
 from strategies._inputs import Floats, Prices, labels_on
 from strategies.engine._bets import Bets
@@ -55,7 +55,7 @@ def pick_from_past(
     >>> pick_from_past(zigzag, pd.Series(["low"] * 8), min_days=3).tolist()
     [0.0, 0.0, 0.0, -1.0, 1.0, -1.0, 1.0, -1.0]
     """
-    labels = beside(close, labels)
+    labels = dated_like(close, labels)
     close, terms = price_table(close), Terms(cost_bps, delay, fill, borrow_rate, cash_rate)
     regimes = labels_on(close.index, labels)
     min_days, min_t = whole_number("min_days", min_days, 2), number("min_t", min_t)

@@ -13,7 +13,7 @@ import pandas as pd
 from _regimes_base.alignment import align
 from _regimes_base.causality import Causality
 from _regimes_base.checks import number, unknown, whole_number
-from _regimes_base.frames import beside
+from _regimes_base.frames import dated_like
 from _regimes_base.inference import DEFAULT_LAGS
 from _regimes_base.series import closes, day_name
 from strategies._inputs import Day, Floats, Prices, first_row
@@ -291,7 +291,7 @@ def portfolio(
         table, causality = own_weights(weights, panel, hindsight)
     else:
         by_date = not isinstance(weights, Mapping) and np.ndim(weights) == 2
-        table = weight_table(beside(prices, weights) if by_date else weights, panel)
+        table = weight_table(dated_like(prices, weights) if by_date else weights, panel)
         if len(table) == 1 and not hindsight:
             causality = "built in"
     orders = orders_of(table, panel, first, rebalance, band)

@@ -11,7 +11,7 @@ import pandas as pd
 from _regimes_base.alignment import align
 from _regimes_base.causality import Causality, weakest
 from _regimes_base.checks import known_name, number
-from _regimes_base.frames import beside
+from _regimes_base.frames import dated_like
 from _regimes_base.series import closes, day_name
 from strategies._inputs import Floats, Positions, Prices
 
@@ -97,7 +97,7 @@ def decide(
     """
     if getattr(positions, "target_volatility", None) is None:
         volatility = None
-    positions, dates = beside(prices, positions), closes(prices).index
+    positions, dates = dated_like(prices, positions), closes(prices).index
     if isinstance(positions, Mapping):
         each = {name: decide(prices, rule, hindsight) for name, rule in positions.items()}
         table = pd.DataFrame({name: own.of_one_rule() for name, own in each.items()}, index=dates)

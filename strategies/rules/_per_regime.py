@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from _regimes_base.checks import unknown
-from _regimes_base.frames import beside
+from _regimes_base.frames import dated_like
 from _regimes_base.series import price_table
 from strategies._inputs import Positions, Prices, labels_on
 
@@ -43,7 +43,7 @@ def per_regime(
     [0.5, 0.5, -1.0, 1.0]
     """
     dates = price_table(close).index
-    regimes = labels_on(dates, beside(close, labels))
+    regimes = labels_on(dates, dated_like(close, labels))
     positions = np.zeros(len(dates))
     for regime, rule in rules.items():
         if regime not in regimes.categories:

@@ -96,13 +96,13 @@ class Rule(ABC):
     def __call__(self, *arguments: Any, **keywords: Any) -> pd.Series:
         import pandas as pd
 
-        from _regimes_base.frames import beside
+        from _regimes_base.frames import dated_like
         from _regimes_base.series import price_table
         from strategies._inputs import mask_on
 
         given = self.__signature__.bind(*arguments, **keywords).arguments
         raw = given.pop(self._argument)
-        where, volatility = (beside(raw, given.pop(name, None)) for name in _SERIES)
+        where, volatility = (dated_like(raw, given.pop(name, None)) for name in _SERIES)
         prices = price_table(raw)
         if lacking := [column for column in self.needs if column not in prices]:
             raise ValueError(

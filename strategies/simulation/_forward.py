@@ -13,7 +13,7 @@ import pandas as pd
 from _regimes_base import series
 from _regimes_base.bars import false_opens, on_any, require_real_opens
 from _regimes_base.checks import positive_number, whole_number
-from _regimes_base.frames import beside
+from _regimes_base.frames import dated_like
 from _regimes_base.series import day_name, price_table
 from strategies._inputs import Floats, Prices, labels_on
 from strategies.engine._book import Book
@@ -128,7 +128,7 @@ def simulate_forward(
     >>> month.regime, month.summary().index.tolist()
     ('high', ['mean_reversion', 'follow_through', 'buy_and_hold'])
     """
-    labels, cash_rate = beside(close, labels), beside(close, cash_rate)
+    labels, cash_rate = dated_like(close, labels), dated_like(close, cash_rate)
     prices = price_table(close)
     terms = Terms(cost_bps, delay, fill, borrow_rate, cash_rate)
     horizon = whole_number("horizon", horizon, 1, MAX_FORWARD_HORIZON)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from _regimes_base.alignment import align, first_row
-from _regimes_base.frames import beside
+from _regimes_base.frames import dated_like
 from _regimes_base.series import closes
 
 DATES = pd.bdate_range("2020-01-13", periods=4)
@@ -40,7 +40,7 @@ def test_values_with_no_dates_follow_the_rows_as_they_were_given():
     newest_first = table[::-1].reset_index(drop=True)
     for prices in (table, table[::-1], newest_first, newest_first.set_index("Date")):
         for form in (prices["position"], np.array(prices["position"]), list(prices["position"])):
-            aligned = align(beside(prices, form), closes(prices).index, "positions")
+            aligned = align(dated_like(prices, form), closes(prices).index, "positions")
             assert aligned.tolist() == VALUES.tolist()
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from _regimes_base.causality import weakest
-from _regimes_base.frames import beside
+from _regimes_base.frames import dated_like
 from _regimes_base.inference import tails
 from _regimes_base.series import price_table
 from regimes.detectors import Detection, Detector, as_detector
@@ -60,7 +60,10 @@ def forecast_regime(
     """
     horizon = checked_horizon(horizon)
     tails(level)  # a wrong level is refused now, and not when an interval is first read
-    chosen, table = as_detector(beside(prices, detector), hindsight=hindsight), price_table(prices)
+    chosen, table = (
+        as_detector(dated_like(prices, detector), hindsight=hindsight),
+        price_table(prices),
+    )
     found = chosen.detect(table)
     if risk is None:
         risk = forecast_risk(table, horizons=horizon)

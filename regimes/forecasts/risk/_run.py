@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from _regimes_base.alignment import Day, align, first_row
-from _regimes_base.frames import beside, dated
+from _regimes_base.frames import dated, dated_like
 from _regimes_base.series import closes, day_name, periods_per_year, price_table
 
 from ._forecast import RiskForecast
@@ -71,7 +71,7 @@ def forecast_risk(
     bars = tuple(dict.fromkeys(map(checked_horizon, horizons)))
     if not bars:
         raise ValueError("Give at least one horizon, such as horizons=(1, 5, 21).")
-    implied, realized = beside(prices, implied), beside(prices, realized)
+    implied, realized = dated_like(prices, implied), dated_like(prices, realized)
     table = price_table(prices)
     for name, given in (("implied", implied), ("realized", realized)):
         if given is not None:

@@ -14,7 +14,7 @@ from _regimes_base.inference import SIGNIFICANCE
 from _regimes_base.series import price_table
 from strategies.engine._bets import Bets
 from strategies.engine._pricing import Pricing
-from strategies.evidence._edge import Trial
+from strategies.evidence import RuleOnMarket
 
 from ._subject import Subject
 from ._verdicts import SURE_TODAY, is_hidden
@@ -46,7 +46,7 @@ class Contest(NamedTuple):
 
     regime: Hashable
     rule: str | None  # None where there are no bars to win on
-    trial: Trial  # that rule's positions, and the regime's bars
+    trial: RuleOnMarket  # that rule's positions, and the regime's bars
     test: strategies.EdgeTest
     mr_bps: float  # mean reversion's mean before costs, where it took part
     t: float
@@ -120,12 +120,12 @@ class _Judge:
 
     def _trial(
         self, positions: pd.Series, regime: Hashable, causality: Causality = "built in"
-    ) -> Trial:
+    ) -> RuleOnMarket:
         found = self._subject.detection
         labels = found.labels.array
         inside = labels.codes[self._bars] == labels.categories.get_loc(regime)
         decided, causality = positions.to_numpy()[self._bars], weakest(found.causality, causality)
-        return Trial(self._prices, decided, inside, self._subject.first, causality)
+        return RuleOnMarket(self._prices, decided, inside, self._subject.first, causality)
 
-    def _bets(self, trial: Trial) -> Bets:
+    def _bets(self, trial: RuleOnMarket) -> Bets:
         return trial.bets(self._terms, self._pricing)

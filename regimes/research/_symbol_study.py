@@ -23,7 +23,7 @@ from regimes.forecasts.risk import RiskForecast, forecast_risk
 from regimes.forecasts.risk._forecasters import checked_horizon
 from regimes.forecasts.risk._history import TooShortError
 from regimes.returns import directions, log_returns
-from strategies.evidence._edge import Trial
+from strategies.evidence import RuleOnMarket
 from strategies.simulation._resampling import check_size
 
 from ._contests import Contest, Contestant, contests
@@ -142,11 +142,11 @@ class SymbolStudy(Contestant, Result):
         """The rules bootstrapped on the same draws, in each regime that has enough bars."""
         rules = {name: each.positions for name, each in self.decisions.items()} or self.opposites
 
-        def results(trial: Trial, positions: pd.Series) -> pd.Series:
+        def results(trial: RuleOnMarket, positions: pd.Series) -> pd.Series:
             bets = trial._replace(positions=positions.to_numpy()).bets(self.terms)
             return pd.Series(bets.net, self.close.index[bets.days])
 
-        def fan(trial: Trial) -> strategies.RuleComparison:
+        def fan(trial: RuleOnMarket) -> strategies.RuleComparison:
             return strategies.compare_rules(
                 {name: results(trial, positions) for name, positions in rules.items()},
                 n_paths=self.method.n_paths,

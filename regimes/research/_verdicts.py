@@ -10,8 +10,8 @@ import strategies
 from _regimes_base.causality import Causality
 from _regimes_base.inference import SIGNIFICANCE
 from regimes.data import Market
-from strategies.evidence._verdict import FEWEST_DAYS as FEWEST_DAYS
-from strategies.evidence._verdict import VERDICTS as VERDICTS
+from strategies.evidence import FEWEST_DAYS as FEWEST_DAYS
+from strategies.evidence import VERDICTS as VERDICTS
 
 from ._document import Row
 

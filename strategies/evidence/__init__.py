@@ -1,1 +1,5 @@
-"""Whether a book's result is more than luck: tests, the verdict and scrutiny."""
+"""Whether a result is more than luck: tests, the verdict and scrutiny."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

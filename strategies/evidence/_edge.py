@@ -169,7 +169,7 @@ class EdgeTest(Result):
         )
 
 
-class Trial(NamedTuple):
+class RuleOnMarket(NamedTuple):
     """A rule's decisions on one market, ready to be judged on any terms."""
 
     prices: pd.DataFrame
@@ -295,5 +295,5 @@ def edge_test(
     'edge'
     """
     terms = Terms(cost_bps, delay, fill, borrow_rate, cash_rate)
-    trial = Trial.of(close, positions, where, evaluate_from, hindsight)
+    trial = RuleOnMarket.of(close, positions, where, evaluate_from, hindsight)
     return trial.judged(trial.bets(terms), terms, lags)

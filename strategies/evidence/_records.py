@@ -18,7 +18,7 @@ from ._moments import Floats, Moments
 from ._weights import Weights
 
 
-class Evidence(NamedTuple):
+class LuckRecords(NamedTuple):
     """Each variant's t, and how large luck made it in each resample."""
 
     t: Floats
@@ -49,7 +49,7 @@ class Evidence(NamedTuple):
         return (as_lucky + 1) / (self.maxima.shape[1] + 1)
 
 
-def gather(rows: Floats, moments: Moments, weights: Weights, days: NDArray[np.intp]) -> Evidence:
+def gather(rows: Floats, moments: Moments, weights: Weights, days: NDArray[np.intp]) -> LuckRecords:
     """The evidence on ``rows``, whose values fall on ``days`` of the weights' calendar."""
     t = moments.t
     ascending = np.argsort(t)[: np.count_nonzero(~np.isnan(t))]  # NaN sorts last
@@ -63,7 +63,7 @@ def gather(rows: Floats, moments: Moments, weights: Weights, days: NDArray[np.in
     running = np.maximum.accumulate(np.maximum(luck, 0.0))
     # A record below its own variant's t is below that of every later rank too.
     rank, resample = np.nonzero((np.diff(running, axis=0, prepend=0.0) > 0) & (running >= ranked))
-    return Evidence(
+    return LuckRecords(
         t,
         np.array([null.max(axis=0, initial=0.0) for null in nulls]),
         ranked[rank, 0],
@@ -72,10 +72,10 @@ def gather(rows: Floats, moments: Moments, weights: Weights, days: NDArray[np.in
     )
 
 
-def merge(batches: Sequence[Evidence]) -> Evidence:
+def merge(batches: Sequence[LuckRecords]) -> LuckRecords:
     """The evidence on all the batches' variants, in their order."""
     t, maxima, *records = zip(*batches, strict=True)
-    return Evidence(np.concatenate(t), np.max(maxima, axis=0), *map(np.concatenate, records))
+    return LuckRecords(np.concatenate(t), np.max(maxima, axis=0), *map(np.concatenate, records))
 
 
 @kernel

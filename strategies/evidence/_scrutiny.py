@@ -19,7 +19,7 @@ from strategies.engine._pricing import Pricing
 from strategies.engine._terms import FILLS, Terms
 
 from ._drift import timing
-from ._edge import EdgeTest, Trial
+from ._edge import EdgeTest, RuleOnMarket
 from ._verdict import FEWEST_DAYS
 
 if TYPE_CHECKING:
@@ -116,7 +116,7 @@ def scrutinize(
     ['one more day of delay']
     """
     terms = Terms(cost_bps, delay, fill, borrow_rate, cash_rate)
-    trial = Trial.of(close, positions, where, evaluate_from, hindsight)
+    trial = RuleOnMarket.of(close, positions, where, evaluate_from, hindsight)
     bets = trial.bets(terms)
     return Scrutiny.of(
         trial.judged(bets, terms, lags),
@@ -132,14 +132,14 @@ def period_of(dates: pd.Index) -> str:
     return f"{day_name(dates[0])} to {day_name(dates[-1])}" if len(dates) else ""
 
 
-def at_next_open(trial: Trial, terms: Terms) -> tuple[Estimate, str]:
+def at_next_open(trial: RuleOnMarket, terms: Terms) -> tuple[Estimate, str]:
     """The check "next open" alone, and its period; unknown with too few real opens."""
     for net, period in _at_the_opens(trial, terms, ["next_open"]).values():
         return newey_west(BPS * net, DEFAULT_LAGS).estimate(), period
     return UNKNOWN, ""
 
 
-def _at_the_opens(trial: Trial, terms: Terms, fills: Sequence[str] = FILLS[1:]) -> Samples:
+def _at_the_opens(trial: RuleOnMarket, terms: Terms, fills: Sequence[str] = FILLS[1:]) -> Samples:
     if "open" not in trial.prices or on_any(false_opens(trial.prices), len(trial.prices)).all():
         return {}
     samples, first = {}, trial.first

@@ -12,7 +12,7 @@ from _regimes_base.results import Result
 from _regimes_base.threads import chunks, map_threads
 
 from ._moments import as_rows, describe
-from ._records import Evidence, gather, merge
+from ._records import LuckRecords, gather, merge
 from ._weights import common_block, draw_weights
 
 _VARIANTS_AT_ONCE = 256
@@ -106,7 +106,7 @@ def spa_test(
     days = np.arange(rows.shape[1])
     weights = draw_weights(len(days), block, n_resamples, random_state)
 
-    def examine(part: slice) -> Evidence:
+    def examine(part: slice) -> LuckRecords:
         return gather(rows[part], describe(rows[part], block), weights, days)
 
     with threadpool_limits(1, "blas"):  # our threads already fill the cores

@@ -8,7 +8,7 @@ import pandas as pd
 from _regimes_base.inference import UNKNOWN, Estimate
 from regimes.research._document import Row, rows_of
 from regimes.research._symbol_study import SymbolStudy
-from strategies.evidence._scrutiny import at_next_open
+from strategies.evidence import at_next_open
 
 from ._section import Section, Tables
 

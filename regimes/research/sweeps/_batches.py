@@ -14,15 +14,22 @@ from _regimes_base.threads import chunks
 from regimes.data import Market
 from regimes.research._sizing import forecast_volatility, has_target
 from strategies import Terms
-from strategies._inputs import simple_returns
+from strategies._inputs import Floats, simple_returns
 from strategies.engine._book import run_rules
 from strategies.engine._metrics import Sums, metrics_from
 from strategies.engine._pricing import Pricing
-from strategies.evidence._drift import without_drift
-from strategies.evidence._moments import Floats, Moments, describe
-from strategies.evidence._overfitting import N_BLOCKS, block_sums
-from strategies.evidence._records import Evidence, gather, merge
-from strategies.evidence._weights import common_block, draw_weights
+from strategies.evidence import (
+    N_BLOCKS,
+    LuckRecords,
+    Moments,
+    block_sums,
+    common_block,
+    describe,
+    draw_weights,
+    gather,
+    merge,
+    without_drift,
+)
 
 from ._grid import uses_hindsight
 from ._variants import EVERY_REGIME, Grid, Labeller, Trade, Trader
@@ -67,7 +74,7 @@ class Outcome(NamedTuple):
     """What is kept of a batch's variants."""
 
     columns: dict[str, np.ndarray]  # each with a row for each variant
-    evidence: Evidence
+    evidence: LuckRecords
 
 
 @dataclass(frozen=True, repr=False, eq=False)

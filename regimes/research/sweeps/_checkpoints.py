@@ -13,7 +13,7 @@ import numpy as np
 from regimes._writing import replacing
 from regimes.data import Market
 from strategies import Terms
-from strategies.evidence._records import Evidence
+from strategies.evidence import LuckRecords
 
 from ._batches import Batch, Outcome
 from ._variants import Trade
@@ -43,7 +43,7 @@ class Checkpoint:
         try:
             with path.open("rb") as file, np.load(file) as stored:
                 columns = dict(stored)
-            evidence = Evidence(*(columns.pop(_EVIDENCE + name) for name in Evidence._fields))
+            evidence = LuckRecords(*(columns.pop(_EVIDENCE + name) for name in LuckRecords._fields))
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
             logger.warning("Computing again what %s held, because it is damaged: %s", path, error)
             return None

@@ -1,4 +1,4 @@
-"""Trial runs on one symbol, which refuse a faulty grid before the long work starts."""
+"""RuleOnMarket runs on one symbol, which refuse a faulty grid before the long work starts."""
 
 from collections.abc import Callable, Iterator
 from functools import partial

@@ -11,7 +11,7 @@ from _regimes_base.series import price_table
 from regimes.data import Market
 from regimes.research._executor import Scheduler, run_tasks
 from regimes.research._verdicts import why_untradable
-from strategies.evidence._edge import Trial
+from strategies.evidence import RuleOnMarket
 
 from ._batches import Batch, Outcome
 
@@ -37,7 +37,7 @@ class Judging:
         positions = {place: batch.positions(batch.trades[place].trader) for place in trades}
         for labeller, trade, regime, p_gross in self.candidates:
             inside, terms = masks[labeller][regime], batch.trades[trade].terms
-            trial = Trial(prices, positions[trade], inside, batch.first, "built in")
+            trial = RuleOnMarket(prices, positions[trade], inside, batch.first, "built in")
             test = trial.judged(trial.bets(terms), terms)
             test = replace(test, doubt=self.doubt or test.doubt)
             found.append((test.p_now, test.verdict(p_gross), test.reason(p_gross)))

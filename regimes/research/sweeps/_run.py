@@ -17,9 +17,7 @@ from regimes.research._executor import Scheduler, run_tasks
 from regimes.research._inputs import Sources, files_among, listed
 from regimes.research._sizing import SIZINGS, require_target
 from strategies._inputs import Day, first_row
-from strategies.evidence._moments import MIN_DAYS
-from strategies.evidence._overfitting import cross_validate
-from strategies.evidence._weights import FEWEST_RESAMPLES, MOST_RESAMPLES
+from strategies.evidence import FEWEST_RESAMPLES, MIN_DAYS, MOST_RESAMPLES, cross_validate
 
 from ._batches import Batch, Outcome, join, plan, shared_weights
 from ._checkpoints import Checkpoint

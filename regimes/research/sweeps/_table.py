@@ -10,9 +10,7 @@ import pandas as pd
 from _regimes_base.inference import tails
 from _regimes_base.series import periods_per_year
 from strategies._inputs import BPS, Floats
-from strategies.evidence._deflation import deflate, luck_spread
-from strategies.evidence._moments import Moments
-from strategies.evidence._records import Evidence
+from strategies.evidence import LuckRecords, Moments, deflate, luck_spread
 
 from ._batches import METRICS, Batch, Outcome
 from ._grid import TERMS
@@ -67,7 +65,7 @@ def tabulate(grid: Grid, outcomes: Mapping[Batch, Outcome], family: Outcome) -> 
     )
 
 
-def _as_lucky(t: Floats, evidence: Evidence) -> Floats:
+def _as_lucky(t: Floats, evidence: LuckRecords) -> Floats:
     """The share of resamples whose luckiest variant reaches each ``t``; 1 unless it is positive.
 
     Adding costs back moves a mean and leaves its luck as it was, so the same resamples serve.

@@ -16,10 +16,10 @@ from _regimes_base.wording import capitalised
 from classifiers._tables import MISSING
 
 from . import _charts
-from ._history import History
 from ._models import BUILT_IN, Forecaster, default_models
 from ._naming import Model, Models, named_models, row_count
 from ._scores import ForecastScores, scored_rows
+from ._training_rows import TrainingRows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -192,7 +192,7 @@ def compare_models(
     'No model beats the base rate over 991 rows'
     """
     tails(level)
-    history = History.of(X, y, horizon, regime)
+    history = TrainingRows.of(X, y, horizon, regime)
     min_train = whole_number("min_train", min_train)
     refit_every = None if refit_every is None else whole_number("refit_every", refit_every)
     forecaster = Forecaster(history, min_train, refit_every, window, random_state, progress)

@@ -15,11 +15,11 @@ from _regimes_base.results import Result
 from classifiers._tables import MISSING
 
 from . import _charts
-from ._history import History
 from ._memories import Memories
 from ._metrics import FEWEST_ROWS, Scorer, with_intervals
 from ._naming import row_count
 from ._scores import RECENT_YEARS, ForecastScores, recent_rows, scored_rows
+from ._training_rows import TrainingRows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -48,7 +48,7 @@ class DirectionForecast(Result):
     probabilities: pd.Series
     base_rate: pd.Series
     level: float
-    _history: History = field(kw_only=True)
+    _history: TrainingRows = field(kw_only=True)
     _weights: dict[str, np.ndarray] = field(kw_only=True)
 
     @cached_property
@@ -187,7 +187,7 @@ def forecast_direction(
     (1.0, 1.0)
     """
     tails(level)
-    history = History.of(X, y, horizon)
+    history = TrainingRows.of(X, y, horizon)
     if not history.is_yes_or_no:
         raise ValueError(
             f'y must be "down" or "up" (or 0 or 1), but it holds {history.classes[:6].tolist()}. '

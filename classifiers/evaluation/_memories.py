@@ -13,7 +13,7 @@ from classifiers._timeline import Plan
 from classifiers.naive_bayes._dirichlet import N_DRAWS, Tally
 from classifiers.naive_bayes._running import RunningCounts
 
-from ._history import History
+from ._training_rows import TrainingRows
 from ._weights import HALF_LIFE, averaged
 
 _HALF_LIVES = {"short": 252, "medium": 1008, "long": math.inf}
@@ -43,7 +43,7 @@ class Memories:
     @classmethod
     def of(
         cls,
-        history: History,
+        history: TrainingRows,
         features: pd.DataFrame,
         alpha: float,
         class_alpha: float,

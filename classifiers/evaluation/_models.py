@@ -19,16 +19,16 @@ from classifiers.logistic._walk import walk as walk_logistic
 from classifiers.naive_bayes._dirichlet import normalise
 from classifiers.naive_bayes._running import RunningCounts
 
-from ._history import History
 from ._memories import Memories
 from ._naming import Model
+from ._training_rows import TrainingRows
 
 
 @dataclass(frozen=True)
 class Forecaster:
     """Walks each model of a comparison over the same rows, with the same settings."""
 
-    history: History
+    history: TrainingRows
     min_train: int
     refit_every: int | None
     window: int | None

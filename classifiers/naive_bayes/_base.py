@@ -27,7 +27,7 @@ from classifiers._timeline import Plan
 from . import _posterior
 from ._categorical import CategoryCounts
 from ._dirichlet import N_DRAWS, log_shares, normalise
-from ._gaussian import Moments, Posterior, running_moments
+from ._gaussian import ClassMoments, StudentPosterior, running_moments
 from ._running import RunningCounts
 
 _LEAST_WEIGHT = np.finfo(np.float64).tiny  # however old, a row keeps its categories known
@@ -68,7 +68,7 @@ class NaiveBayes(TableClassifier):
     n_jobs: int | None
     _columns: _Columns
     _counts: CategoryCounts
-    _moments: Moments
+    _moments: ClassMoments
     _overlap = 1  # how many training rows count as one in an interval
     class_count_: np.ndarray
 
@@ -110,8 +110,8 @@ class NaiveBayes(TableClassifier):
         if numbers.shape[1]:
             self._moments = self._moments.updated(numbers, outcomes, weights, carry, self.n_jobs)
         else:
-            self._moments = Moments(*np.zeros((3, len(every), 0)))
-        self._gaussians = Posterior.of(self._moments, settings.prior_strength)
+            self._moments = ClassMoments(*np.zeros((3, len(every), 0)))
+        self._gaussians = StudentPosterior.of(self._moments, settings.prior_strength)
         self.class_count_ = self.class_count_ @ carry + np.bincount(outcomes, weights, len(every))
         learnt = self.class_count_ + settings.class_alpha
         self._class_posterior = learnt if fixed is None else None
@@ -231,7 +231,9 @@ class NaiveBayes(TableClassifier):
         for column in numbers.T:  # one at a time, since each has its moments on every row
             moments = running_moments(column[:, None], outcomes, n_classes, plan, decay)
             asked = column[plan.rows, None]
-            Posterior.of(moments, prior_strength).add_log_likelihood(asked, log_joint, self.n_jobs)
+            StudentPosterior.of(moments, prior_strength).add_log_likelihood(
+                asked, log_joint, self.n_jobs
+            )
         return normalise(log_joint.T)
 
     def _settings(self) -> _Settings:
@@ -251,7 +253,7 @@ class NaiveBayes(TableClassifier):
     def _start(self, table: Table) -> None:
         self._columns = self._columns_of(table)
         self._counts = CategoryCounts.empty(self._columns.named(continuous=False))
-        self._moments = Moments(*np.zeros((3, 0, self._columns.continuous.sum())))
+        self._moments = ClassMoments(*np.zeros((3, 0, self._columns.continuous.sum())))
         self.class_count_, self._overlap = np.zeros(0), 1
 
     def _read(self, X: ArrayLike) -> tuple[pd.Index, Coded, np.ndarray]:

@@ -19,27 +19,27 @@ _SMALLEST_VARIANCE = 1e-100
 _LARGEST_PRODUCT = 1e4  # leaves room for the largest factor without overflow
 
 
-class Moments(NamedTuple):
+class ClassMoments(NamedTuple):
     """The total weight, the mean, and the sum of squares about the mean."""
 
     weight: np.ndarray
     mean: np.ndarray
     squares: np.ndarray
 
-    def merged(self, other: "Moments") -> "Moments":
+    def merged(self, other: "ClassMoments") -> "ClassMoments":
         """The moments of both samples together (Chan, Golub and LeVeque's update)."""
         weight, gap = self.weight + other.weight, other.mean - self.mean
         share = other.weight / np.where(weight > 0, weight, 1)
         squares = self.squares + other.squares + gap**2 * self.weight * share
-        return Moments(weight, self.mean + gap * share, squares)
+        return ClassMoments(weight, self.mean + gap * share, squares)
 
-    def aged(self, factor: np.ndarray | float) -> "Moments":
+    def aged(self, factor: np.ndarray | float) -> "ClassMoments":
         """With every row's weight multiplied by ``factor``."""
-        return Moments(self.weight * factor, self.mean, self.squares * factor)
+        return ClassMoments(self.weight * factor, self.mean, self.squares * factor)
 
-    def at(self, index: Any) -> "Moments":
+    def at(self, index: Any) -> "ClassMoments":
         """Part of each array."""
-        return Moments(*(part[index] for part in self))
+        return ClassMoments(*(part[index] for part in self))
 
     def updated(
         self,
@@ -48,11 +48,13 @@ class Moments(NamedTuple):
         weights: np.ndarray,
         carry: np.ndarray,
         n_jobs: int | None,
-    ) -> "Moments":
+    ) -> "ClassMoments":
         """These moments carried over by ``carry`` (old classes by new ones), plus the rows."""
-        moments = Moments(carry.T @ self.weight, (carry.T > 0) @ self.mean, carry.T @ self.squares)
+        moments = ClassMoments(
+            carry.T @ self.weight, (carry.T > 0) @ self.mean, carry.T @ self.squares
+        )
 
-        def measure(rows: slice) -> Moments:
+        def measure(rows: slice) -> ClassMoments:
             marks = np.array([rows.stop - rows.start])
             return _running(numbers[rows], outcomes[rows], weights[rows], carry.shape[1], marks)
 
@@ -61,7 +63,7 @@ class Moments(NamedTuple):
         return moments
 
 
-class Posterior(NamedTuple):
+class StudentPosterior(NamedTuple):
     """variance ~ strength * scale / chi2(strength), mean ~ N(location, variance / strength)."""
 
     strength: np.ndarray
@@ -70,7 +72,7 @@ class Posterior(NamedTuple):
     varies: np.ndarray  # false for a constant feature, which is left out
 
     @classmethod
-    def of(cls, moments: Moments, prior_strength: float) -> "Posterior":
+    def of(cls, moments: ClassMoments, prior_strength: float) -> "StudentPosterior":
         """From a prior worth ``prior_strength`` rows with the mean and variance of all classes."""
         pooled = moments.at(np.s_[..., :1, :])
         for c in range(1, moments.weight.shape[-2]):
@@ -78,7 +80,7 @@ class Posterior(NamedTuple):
         variance = pooled.squares / np.where(pooled.weight > 0, pooled.weight, 1)
         varies = variance > (_ROUNDING * pooled.mean) ** 2 + _SMALLEST_VARIANCE
         strength = np.full_like(variance, prior_strength)
-        prior = Moments(strength, pooled.mean, strength * np.where(varies, variance, 1))
+        prior = ClassMoments(strength, pooled.mean, strength * np.where(varies, variance, 1))
         weight, mean, squares = prior.merged(moments)
         return cls(weight, mean, squares / weight, np.broadcast_to(varies, weight.shape))
 
@@ -100,13 +102,13 @@ class Posterior(NamedTuple):
             n_jobs,
         )
 
-    def diluted(self, overlap: int) -> "Posterior":
+    def diluted(self, overlap: int) -> "StudentPosterior":
         """With the same centre, if it takes ``overlap`` rows to learn what one should teach."""
         return self._replace(strength=self.strength / overlap)
 
-    def feature(self, column: int) -> "Posterior":
+    def feature(self, column: int) -> "StudentPosterior":
         """The posterior of one feature."""
-        return Posterior(*(part[..., column : column + 1] for part in self))
+        return StudentPosterior(*(part[..., column : column + 1] for part in self))
 
     def draw(self, rng: np.random.Generator, n_draws: int) -> tuple[np.ndarray, np.ndarray]:
         """Draws of one feature's mean and variance, a row a class."""
@@ -118,7 +120,7 @@ class Posterior(NamedTuple):
 
 def running_moments(
     numbers: np.ndarray, outcomes: np.ndarray, n_classes: int, plan: Plan, decay: float
-) -> Moments:
+) -> ClassMoments:
     """The moments of each forecast's training rows, along a first axis.
 
     Taking a row back out of a variance loses precision, badly so after an outlier. So each window
@@ -139,7 +141,7 @@ def running_moments(
         after = _running(numbers[rows], outcomes[rows], weights, n_classes, n_after, decay)
         parts.append(before.at(np.s_[::-1]).aged(decay ** n_after[:, None, None]).merged(after))
         first = end
-    return Moments(*np.concatenate(parts, axis=1))
+    return ClassMoments(*np.concatenate(parts, axis=1))
 
 
 def _running(
@@ -149,12 +151,12 @@ def _running(
     n_classes: int,
     marks: np.ndarray,
     decay: float = 1.0,
-) -> Moments:
+) -> ClassMoments:
     """The moments of the first ``marks[i]`` rows, for each of the ascending marks."""
     current = np.zeros((3, n_classes, numbers.shape[1]))
     marked = np.empty((3, len(marks), *current.shape[1:]))
     _welford(numbers, outcomes, weights, decay, marks, current, marked)
-    return Moments(*marked)
+    return ClassMoments(*marked)
 
 
 @kernel

@@ -11,7 +11,7 @@ from classifiers._tables import MISSING, Coded
 
 from ._categorical import CategoryCounts
 from ._dirichlet import Tally, log_shares, normalise
-from ._gaussian import Moments, Posterior
+from ._gaussian import ClassMoments, StudentPosterior
 
 _DRAWS_KEPT = 10_000_000
 _TINY = np.finfo(np.float64).tiny
@@ -25,7 +25,7 @@ class Sampler:
         self,
         counts: CategoryCounts,
         alpha: float,
-        gaussians: Posterior,
+        gaussians: StudentPosterior,
         overlap: int,
         n_draws: int,
         random_state: int | None,
@@ -98,7 +98,11 @@ def category_table(
 
 
 def gaussian_table(
-    moments: Moments, posterior: Posterior, names: list, classes: np.ndarray, level: float
+    moments: ClassMoments,
+    posterior: StudentPosterior,
+    names: list,
+    classes: np.ndarray,
+    level: float,
 ) -> pd.DataFrame:
     """Each class's mean and standard deviation, with their exact t and chi-squared intervals."""
     strength, location, scale, varies = posterior

@@ -3,6 +3,7 @@ from ._comparison import DetectorComparison as DetectorComparison
 from ._comparison import compare_detectors as compare_detectors
 from ._custom import CustomDetector as CustomDetector
 from ._custom import as_detector as as_detector
+from ._custom import detector_name as detector_name
 from ._detection import Detection as Detection
 from ._garch import GARCHDetector as GARCHDetector
 from ._quantile import QuantileDetector as QuantileDetector

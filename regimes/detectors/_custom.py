@@ -1,7 +1,7 @@
 """Users' own labels, functions and detectors, behind the common interface."""
 
-from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass, replace
+from collections.abc import Callable, Collection
+from dataclasses import KW_ONLY, dataclass, fields, is_dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from ._registry import DETECTORS, make_detector
 
 MAX_REGIMES = 50
 
+_IN_WORDS = {"Series": "own labels", "<lambda>": "own function"}
 _USUAL_ORDERS = (("low", "medium", "high", "extreme"), ("bear", "stagnant", "bull"))
 
 
@@ -94,10 +95,13 @@ class CustomDetector(Detector):
         if isinstance(found, Detection):
             name = self.name or (found.name if isinstance(self.source, Detector) else None)
             return replace(
-                found, labels=labels, close=table["close"], name=name or self._default_name()
+                found,
+                labels=labels,
+                close=table["close"],
+                name=name or detector_name(self, short=True),
             )
         hindsight = not isinstance(found, pd.Series) and getattr(found, "hindsight", False) is True
-        name = self.name or self._default_name()
+        name = detector_name(self, short=True)
         return Detection(labels, table["close"], name, hindsight=hindsight)
 
     def _answer(self, table: pd.DataFrame) -> Any:
@@ -105,12 +109,6 @@ class CustomDetector(Detector):
             return self.source
         # A copy, so that the user's code cannot alter the caller's prices.
         return getattr(self.source, "detect", self.source)(table.copy())
-
-    def _default_name(self) -> str:
-        if isinstance(self.source, pd.Series):
-            return "own labels"
-        name = getattr(self.source, "__name__", type(self.source).__name__)
-        return "own function" if name == "<lambda>" else name
 
 
 def as_detector(thing: Any, *, hindsight: bool = False) -> Detector:
@@ -134,6 +132,44 @@ def as_detector(thing: Any, *, hindsight: bool = False) -> Detector:
     if type(thing) in DETECTORS.values():
         return thing
     return CustomDetector(thing, hindsight=hindsight)
+
+
+def detector_name(detector: Detector, *, short: bool = False, without: Collection[str] = ()) -> str:
+    """A detector's kind, and those of its settings that are neither defaults nor in ``without``.
+
+    Ledgers store the long form, so it must never change. Tables show the short one.
+
+    Examples
+    --------
+    >>> detector = make_detector("quantile", window=63)
+    >>> detector_name(detector), detector_name(detector, short=True)
+    ('QuantileDetector(window=63)', 'quantile(window=63)')
+    """
+    if isinstance(detector, CustomDetector) or not is_dataclass(detector):
+        source = getattr(detector, "source", detector)
+        source = getattr(source, "func", source) if short else source
+        name = getattr(source, "__name__", type(source).__name__)
+        return getattr(detector, "name", None) or (_IN_WORDS.get(name, name) if short else name)
+    changed = ", ".join(
+        _setting(field.name, value, short)
+        for field in fields(detector)
+        if field.name not in without
+        and (
+            isinstance(value := getattr(detector, field.name), pd.Series) or value != field.default
+        )
+    )
+    if not short:
+        return f"{type(detector).__name__}({changed})"
+    for name, kind in DETECTORS.items():
+        if type(detector) is kind:
+            return f"{name}({changed})" if changed else name
+    return type(detector).__name__
+
+
+def _setting(name: str, value: object, short: bool) -> str:
+    if isinstance(value, pd.Series):
+        return name if short else f"{name}=the series {value.name or 'given'}"
+    return f"{name}={list(value) if isinstance(value, tuple) and not short else value}"
 
 
 def _labels_of(found: Any) -> Any:

@@ -17,8 +17,8 @@ from _regimes_base.inference import UNKNOWN, Estimate
 from _regimes_base.results import Result
 from _regimes_base.series import day_name, periods_per_year
 from _regimes_base.wording import bar_count
-from classifiers.evaluation._metrics import Scorer
-from classifiers.evaluation._scores import ForecastScores, scored_rows
+from classifiers import ForecastScores
+from classifiers.evaluation import Scorer, scored_rows
 from regimes.detectors import Detection
 
 from . import _charts as charts

@@ -6,9 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from _regimes_base.inference import wilson
-from classifiers._timeline import Plan
-from classifiers.logistic._laplace import Cases, Logits, Prior
-from classifiers.logistic._walk import Walked, walk
+from classifiers.logistic import Cases, Logits, Plan, Prior, Walked, walk
 from regimes.detectors import Detection
 
 from . import _counting as counting

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from classifiers.evaluation._scores import RECENT_YEARS
+from classifiers.evaluation import RECENT_YEARS
 from regimes.research._document import Row
 
 from ._formats import signed, span

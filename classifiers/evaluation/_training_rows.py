@@ -17,7 +17,7 @@ _NO_AND_YES = (list(DIRECTIONS.categories), [0, 1], [-1, 1])
 
 
 @dataclass(frozen=True)
-class History:
+class TrainingRows:
     """What forecasts learn from. An outcome is a position in ``classes``, or ``MISSING``."""
 
     features: pd.DataFrame
@@ -29,7 +29,7 @@ class History:
     @classmethod
     def of(
         cls, X: ArrayLike, y: ArrayLike, horizon: int | None, regime: pd.Series | None = None
-    ) -> "History":
+    ) -> "TrainingRows":
         """From the first row of ``X`` that has every feature; the regime is by default its own."""
         table, target = in_time_order(X, y)
         horizon = horizon_of(y, horizon, target.index, walked=True)

@@ -1,0 +1,3 @@
+from ._metrics import Scorer as Scorer
+from ._scores import RECENT_YEARS as RECENT_YEARS
+from ._scores import scored_rows as scored_rows

@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 import regimes
 from regimes.cli._application import application
 from regimes.data import _calendars
+from tests.daily.inbox import inbox  # noqa: F401
 
 
 class Job:

@@ -1,55 +1,22 @@
 """Alerts through Apprise, to a server of the test's own on loopback."""
 
-import json
 import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
 
 import regimes
 from regimes.daily._alerts import Alerts
+from tests.daily.inbox import SECRET
 
 pytest.importorskip("apprise")
 
-SECRET = "hunter2token"
 PRICES = regimes.synthetic_prices(400, start="2020-01-06")
 ROSE = PRICES["close"].diff() >= 0
 # On this many bars, and on one more, mean reversion changes side.
 N = next(n for n in range(350, 399) if ROSE[n - 2 : n + 1].tolist() == [True, False, True])
 TODAY = "today x.csv --rule mean-reversion --only-changes"
-
-
-class Inbox(HTTPServer):
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.messages, self.refused = [], set()
-
-    def url(self, box="a"):
-        return f"json://me:{SECRET}@127.0.0.1:{self.server_port}/{SECRET}/{box}"
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        body, box = self.rfile.read(int(self.headers["Content-Length"])), self.path[-1]
-        if box not in self.server.refused:
-            self.server.messages.append((box, json.loads(body)["message"]))
-        self.send_response(500 if box in self.server.refused else 200)
-        self.end_headers()
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def inbox(monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with Inbox() as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 @pytest.mark.slow

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -60,3 +61,15 @@ def test_a_part_week_is_left_out_of_both(job):
     today, shown = both(job, "[backtest]\nrule = 'mean_reversion'")
     assert shown["position"] == today["position"]
     assert "as the period is not over yet" in page()
+
+
+@pytest.mark.parametrize("rule", ["", "[backtest]\nrule = 'mean_reversion'"])
+def test_the_position_on_the_page_obeys_the_delay(job, rule):
+    """Each move is undone two bars later, and the last two moves differ."""
+    moves = np.random.default_rng(0).normal(0, 0.01, 3000)
+    for day in range(2, len(moves)):
+        moves[day] -= 0.17 * moves[day - 2]
+    moves[-2:] = 0.01, -0.01
+    job.save(pd.Series(100 * np.exp(moves.cumsum()), pd.bdate_range("2010", periods=3000)))
+    today, shown = both(job, f"delay = 1\n{ALWAYS_HIGH}{rule}")
+    assert shown["position"] == today["position"] == -1

@@ -201,3 +201,15 @@ def test_the_table_names_each_bar_where_they_differ(job):
     heading, _, daily, weekly, *_ = job.run("today daily.csv weekly.csv").stdout.splitlines()
     assert [line.split()[1] for line in (heading, daily, weekly)] == ["Bar", "day", "week"]
     assert "Bar" not in job.run("today daily.csv").stdout.split()
+
+
+@pytest.mark.parametrize("memory", ["--ledger ledger.db", ""])
+@pytest.mark.parametrize(("share", "n_events"), [(0.99, 0), (1.01, 1)])
+def test_a_loss_is_news_just_past_the_value_at_risk(job, memory, share, n_events):
+    job.save(PRICES[:600])
+    limit = job.json(f"today x.csv {memory}")["today"][0]["value_at_risk"]
+    fallen = PRICES[:601].copy()
+    fallen.iloc[-1] = fallen.iloc[-2] * (1 - share * limit)
+    job.save(fallen)
+    found = job.json(f"today x.csv {memory}")["events"]
+    assert sum(event["subject"] == "value at risk" for event in found) == n_events

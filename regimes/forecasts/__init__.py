@@ -1,1 +1,5 @@
 """Forecasts of variance, risk and regime, each walked forward and scored against its rivals."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

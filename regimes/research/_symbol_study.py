@@ -17,6 +17,7 @@ from _regimes_base.results import Result
 from _regimes_base.series import periods_per_year
 from _regimes_base.wording import bar_name
 from regimes import detectors, markov
+from regimes.forecasts import Forecast
 from regimes.forecasts.odds import RegimeForecast
 from regimes.forecasts.odds._run import regime_odds
 from regimes.forecasts.risk import RiskForecast, forecast_risk
@@ -26,6 +27,7 @@ from regimes.returns import directions, log_returns
 from strategies.evidence import RuleOnMarket
 from strategies.simulation._resampling import check_size
 
+from . import _forecasts as forecasts
 from ._contests import Contest, Contestant, contests
 from ._forecast_trading import trade_forecasts
 from ._scrutiny import checks_table
@@ -224,8 +226,11 @@ class SymbolStudy(Contestant, Result):
         if self.risk is None:
             return None
         odds = regime_odds(self.detector, self.detection, self.market.prices, self.risk, bars)
-        warm_up = int((self.labels.array.codes >= 0).argmax()) + self.method.min_train
-        return odds and odds.scored_from(max(self.first, warm_up))
+        return odds and odds.scored_from(self._first_odds_scored)
+
+    @property
+    def _first_odds_scored(self) -> int:
+        return max(self.first, int((self.labels.array.codes >= 0).argmax()) + self.method.min_train)
 
     @cached_property
     def forecast(self) -> classifiers.DirectionForecast:
@@ -233,6 +238,20 @@ class SymbolStudy(Contestant, Result):
         return classifiers.forecast_direction(
             *self._examples, min_train=self._warm_up, random_state=self.method.seed
         )
+
+    @cached_property
+    def forecasts(self) -> tuple[Forecast, ...]:
+        """Every forecast of this market in one form: direction, regime, variance and loss."""
+        found = [
+            forecasts.of_direction(self.forecast, self.close, self.method.lags),
+            *forecasts.of_regimes(self.odds, self._first_odds_scored),
+        ]
+        if (risk := self.risk) is not None:
+            horizons, tail = sorted({self.week, self.month}), self.method.tail
+            found += [forecasts.of_variance(risk, bars, self.first) for bars in horizons]
+            limits, returns = risk.value_at_risk(1, tail), self.close.pct_change()
+            found.append(forecasts.of_loss(limits, returns, tail, self.first))
+        return tuple(found)
 
     @cached_property
     def models(self) -> classifiers.ModelComparison | None:

@@ -132,10 +132,10 @@ def test_paper_trades_follow_the_fill_and_a_cash_rate_from_a_file(job, fill):
 
 def test_an_unproven_rule_is_never_traded(job):
     """Closes that bounce between the bid and the ask revert, and no order could earn that."""
-    sides = np.random.default_rng(0).choice([-0.006, 0.006], len(PLANTED))
-    mid = regimes.synthetic_prices(len(PLANTED), start="2020-01-06")
+    sides = np.random.default_rng(0).choice([-0.005, 0.005], 3000)
+    mid = regimes.synthetic_prices(3000, volatility=0.12)
     bouncing = mid.assign(
-        close=mid["close"] * (1 + sides), high=mid["high"] * 1.006, low=mid["low"] * 0.994
+        close=mid["close"] * (1 + sides), high=mid["high"] * 1.005, low=mid["low"] * 0.995
     )
     row = today(job, bouncing)
     assert (row["verdict"], row["position"], row["trade"]) == ("unproven", 0, 0)

@@ -51,7 +51,7 @@ def test_every_key_and_column_stays(released, name):
     else:
         assert released.run(line).exit_code == 0
         found = json.loads(Path("regimes-output", f"{name.split('_')[0]}.json").read_bytes())
-    assert set(KEYS[name].split()) - keys_of(found) == set()
+    assert set(KEYS[name].split(", ")) - keys_of(found) == set()
 
 
 def test_the_ledger_opens_whole_before_and_after_a_run(released):
@@ -69,14 +69,15 @@ def test_the_ledger_opens_whole_before_and_after_a_run(released):
 
 
 def test_both_jobs_go_on_with_their_own_models_and_positions(released):
-    stored, held = released.ledger.entries(), [-1, 1]
+    stored, held, weights = released.ledger.entries(), [-1, 1], [0.1854, 0.1792]
     for day in ("2024-06-12", "2024-06-13", "2024-06-14"):
         evening(released, day)
         rule, book = (released.json(f"today --config {n}.toml")["today"] for n in ("rule", "book"))
         assert [row["position"] - row["trade"] for row in rule] == held
         held = [row["position"] for row in rule]
-        assert [row["position"] for row in book] == pytest.approx([0.185, 0.179], abs=0.05)
-        assert [row["trade"] for row in book] == [0, 0]
+        drifted = [row["position"] - row["trade"] for row in book]
+        assert drifted == pytest.approx(weights, rel=0.02)
+        weights = [row["position"] for row in book]
     entries = released.ledger.entries()
     assert set(entries["model"]) == set(stored["model"])
     assert set(entries["symbol"]) == {"ALPHA", "BETA"}

@@ -1,0 +1,90 @@
+"""The forecasts that every study makes of a market, each as a `Forecast`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import pandas as pd
+
+import classifiers
+from _regimes_base.inference import UNKNOWN, Estimate
+from regimes.forecasts import Forecast, Scoring
+from regimes.forecasts.odds import RegimeForecast
+from regimes.forecasts.risk import RiskForecast
+
+_RISK_MODEL = "volatility mix"
+
+
+def of_direction(found: classifiers.DirectionForecast, close: pd.Series, lags: int) -> Forecast:
+    """The chance that the next bar rises, against the share of rises so far."""
+    values, baselines = (
+        each.reindex(close.index) for each in (found.probabilities, found.base_rate)
+    )
+    values.iloc[-1], baselines.iloc[-1] = found.p_up, base_rate(found, close)
+    latest = Estimate(found.p_up, found.p_up_low, found.p_up_high)
+    history = values, baselines, close.pct_change().shift(-1)
+    model = f"average, {lags} lags"
+    return Forecast(
+        "direction", Scoring.DIRECTION, 1, latest, *history, model=model, uses_regimes=True
+    )
+
+
+def base_rate(found: classifiers.DirectionForecast, close: pd.Series) -> float:
+    """The share of up bars so far, which P(up) has to beat."""
+    running = found.base_rate
+    return float(running.iloc[-1] if len(running) else (np.diff(close) >= 0).mean())
+
+
+def of_regimes(odds: Mapping[int, RegimeForecast], first_scored: int) -> Iterator[Forecast]:
+    """The chance of each regime at each horizon, against a Markov chain's."""
+    for horizon, found in odds.items():
+        outcomes, chain, names = found.outcomes, found.chain, list(found.latest)
+        codes = outcomes.array.codes
+        for name in names[1:] if len(names) == 2 else names:  # of two, one says it all
+            happened = np.where(codes < 0, np.nan, codes == names.index(name))
+            yield Forecast(
+                f"{name} regime",
+                Scoring.REGIME,
+                horizon,
+                found.latest[name],
+                found.probabilities[name],
+                chain[name],
+                pd.Series(happened, outcomes.index),
+                model="regime odds",
+                subject=str(name),
+                first_scored=first_scored,
+                uses_regimes=True,
+            )
+
+
+def of_variance(risk: RiskForecast, horizon: int, first_scored: int = 0) -> Forecast:
+    """The variance over ``horizon`` bars, against that of the last 21."""
+    table = risk.forecasts(horizon)
+    history = table["mix"], table["last 21"], table["outcome"]
+    latest = UNKNOWN._replace(value=float(history[0].iloc[-1]))
+    return Forecast(
+        "variance",
+        Scoring.VARIANCE,
+        horizon,
+        latest,
+        *history,
+        model=_RISK_MODEL,
+        first_scored=first_scored,
+    )
+
+
+def of_loss(limits: pd.Series, returns: pd.Series, tail: float, first_scored: int = 0) -> Forecast:
+    """The next bar's value at risk, of a market or a portfolio whose ``returns`` are given."""
+    return Forecast(
+        "value at risk",
+        Scoring.LOSS,
+        1,
+        UNKNOWN._replace(value=float(limits.iloc[-1])),
+        limits,
+        limits * np.nan,
+        returns.shift(-1).reindex(limits.index),
+        model=f"{_RISK_MODEL}, tail {tail:g}",
+        subject=f"{tail:g}",
+        first_scored=first_scored,
+    )

@@ -1,4 +1,4 @@
-"""LuckRecords across markets: `study.pooled` and the share of the symbols in each regime."""
+"""Evidence across markets: `study.pooled` and the share of the symbols in each regime."""
 
 import numpy as np
 import pandas as pd

@@ -1,4 +1,4 @@
-"""RuleOnMarket runs on one symbol, which refuse a faulty grid before the long work starts."""
+"""Trial runs on one symbol, which refuse a faulty grid before the long work starts."""
 
 from collections.abc import Callable, Iterator
 from functools import partial

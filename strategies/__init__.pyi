@@ -1,6 +1,7 @@
+from .accounts._backtest import Backtest as Backtest
+from .accounts._backtest import backtest as backtest
+from .accounts._benchmark import Benchmarked as Benchmarked
 from .engine._arrays import backtest_arrays as backtest_arrays
-from .engine._backtest import Backtest as Backtest
-from .engine._backtest import backtest as backtest
 from .engine._terms import FILLS as FILLS
 from .engine._terms import Terms as Terms
 from .evidence._artefacts import price_doubt as price_doubt
@@ -20,7 +21,6 @@ from .evidence._spa import SPATest as SPATest
 from .evidence._spa import romano_wolf as romano_wolf
 from .evidence._spa import spa_test as spa_test
 from .portfolios._allocation import allocate as allocate
-from .portfolios._benchmark import Benchmarked as Benchmarked
 from .portfolios._portfolio import Portfolio as Portfolio
 from .portfolios._portfolio import portfolio as portfolio
 from .rules._builtin import ALL_RULES as ALL_RULES

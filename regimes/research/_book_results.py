@@ -10,7 +10,8 @@ import pandas as pd
 import strategies
 from _regimes_base.alignment import align
 from _regimes_base.causality import LookAheadError
-from strategies.portfolios._charts import plot_book, plot_weights
+from strategies.accounts import plot_account
+from strategies.portfolios import plot_weights
 
 from ._book_run import BookRun, Traded
 from ._document import Document, provenance
@@ -60,7 +61,7 @@ def book_results(traded: Traded, run: BookRun, settings: dict[str, Any]) -> Book
     }
     curves = book.equity, book.metrics, against.returns["benchmark"].to_numpy(), against.name
     charts: Charts = {
-        ("book", "equity"): partial(plot_book, *curves),
+        ("book", "equity"): partial(plot_account, *curves),
         ("book", "weights"): partial(plot_weights, book.weights),
     }
     if found := _regimes(run, traded):

@@ -15,9 +15,9 @@ from _regimes_base.wording import capitalised
 from regimes.data import Market
 from regimes.detectors import Detection
 from strategies._inputs import first_row
-from strategies.portfolios._allocation import on_all_dates, sized
+from strategies.portfolios import weigh
 from strategies.portfolios._panel import Panel
-from strategies.rules._own import name_of
+from strategies.rules import DecidedPositions, name_of
 
 from ._book_options import BookOptions
 from ._closing_times import closing_times, may_close_last
@@ -70,14 +70,14 @@ class BookRun(NamedTuple):
         panel, options = Panel.of(markets), self.options
         positions = {symbol: self._once_known(own) for symbol, (own, _) in each.items()}
         forecasts = {symbol: risk for symbol, (_, risk) in each.items() if risk is not None}
-        weights = sized(
+        weights = weigh(
             panel,
-            on_all_dates(panel, positions),
-            options.weights if isinstance(options.weights, dict) else options.weighting,
-            options.target_volatility,
-            options.max_leverage,
-            forecasts or None,
-        )
+            {symbol: DecidedPositions(own, "built in") for symbol, own in positions.items()},
+            weighting=options.weights if isinstance(options.weights, dict) else options.weighting,
+            target_volatility=options.target_volatility,
+            max_leverage=options.max_leverage,
+            volatility=forecasts or None,
+        ).positions
         labels = weakest(*(own.label_causality for own, _ in each.values()))
         rules = weakest(*(own.rule_causality for own, _ in each.values()))
         asked = panel.dates[first_row(panel.dates, self.rule.method.evaluate_from)]

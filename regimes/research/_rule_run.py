@@ -12,7 +12,7 @@ from _regimes_base.causality import Causality, LookAheadError, weakest
 from _regimes_base.checks import unknown
 from regimes.data import Market
 from regimes.detectors import Detection, Detector
-from strategies.rules._decisions import Decisions, decide
+from strategies.rules._decisions import DecidedPositions, decide
 
 from ._method import Method, SettingsError
 from ._rules import are_built_in, checked_rule, rule_name
@@ -173,10 +173,12 @@ class RuleRun:
             logger.warning("%s is not split by regime. %s", market.name, error)
             return None
 
-    def _decide(self, prices: pd.DataFrame, labels: pd.Series | None, unchecked: bool) -> Decisions:
+    def _decide(
+        self, prices: pd.DataFrame, labels: pd.Series | None, unchecked: bool
+    ) -> DecidedPositions:
         if self._picks:
             picked = strategies.pick_from_past(prices, labels, **self._terms, **self._options)
-            return Decisions(picked, "built in")
+            return DecidedPositions(picked, "built in")
         sizing = sizing_volatility(prices, self.method.size_by, self.rules.values())
         if labels is None or not self._per_regime:
             return decide(prices, self.rules[None], unchecked, sizing)
@@ -185,7 +187,9 @@ class RuleRun:
             for name, r in self.rules.items()
         }
         positions = strategies.per_regime(prices, labels, {k: d.positions for k, d in each.items()})
-        return Decisions(positions, weakest("built in", *(d.causality for d in each.values())))
+        return DecidedPositions(
+            positions, weakest("built in", *(d.causality for d in each.values()))
+        )
 
 
 def _known_regime(name: str, labels: pd.Series) -> Hashable:

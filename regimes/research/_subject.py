@@ -9,7 +9,7 @@ from _regimes_base.series import price_table
 from regimes.data import Market
 from regimes.detectors import CustomDetector, Detection, Detector
 from strategies._inputs import first_row
-from strategies.rules._decisions import Decisions, decide
+from strategies.rules._decisions import DecidedPositions, decide
 
 from ._method import Method
 from ._rules import Rules
@@ -32,7 +32,7 @@ class Subject:
     detector: Detector
     detection: Detection
     method: Method
-    decisions: dict[str, Decisions]
+    decisions: dict[str, DecidedPositions]
     first: int
 
     @classmethod

@@ -1,1 +1,5 @@
-"""Bars, positions and terms become one book of daily results."""
+"""Bars, positions and terms become a record of daily results."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

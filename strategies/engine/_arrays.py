@@ -5,8 +5,8 @@ from numpy.typing import ArrayLike
 
 from strategies._inputs import Floats
 
-from ._book import run_rules
 from ._metrics import Sums, metrics_from
+from ._one_symbol import run_rules
 from ._pricing import Pricing
 from ._terms import Terms
 
@@ -14,7 +14,7 @@ from ._terms import Terms
 def backtest_arrays(
     market: Floats,
     positions: Floats,
-    cost_bps: float = 1.0,
+    cost_bps: float = Terms.cost_bps,
     delay: int = 0,
     *,
     borrow: float = 0.0,

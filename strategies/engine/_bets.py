@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from strategies._inputs import Floats, Mask
 
-from ._book import Book
+from ._one_symbol import DailyRecord
 from ._pricing import Pricing, frozen
 
 
@@ -28,7 +28,7 @@ class Bets(NamedTuple):
         # One more day, in which nothing moves, holds the cost of leaving the last position.
         moves, cash = (frozen(np.append(each[: len(known)], 0.0)) for each in (known, pricing.cash))
         whole_holds = pricing._replace(moves=moves, nights=moves[:0], cash=cash)
-        book = Book.of(positions * where, whole_holds, ruin=False)
+        book = DailyRecord.of(positions * where, whole_holds, ruin=False)
         net, traded = (book.net - cash)[delay:], book.traded[delay:]
         days = np.flatnonzero(where[:n_bets])
         leaving = ~where[days + 1]  # that is charged to the last day inside

@@ -14,8 +14,8 @@ from strategies._inputs import Floats
 from strategies.simulation._resampling import LANES, Resampler, generator, optimal_block
 from strategies.simulation._variance import long_run_variances
 
-from ._book import Book
 from ._metrics import Sums
+from ._one_symbol import DailyRecord
 
 _DAYS_A_LANE = 20_000  # in one task
 _ERAS = 6
@@ -25,7 +25,7 @@ _POSTERIOR_DRAWS = 4000
 
 
 def metric_intervals(
-    book: Book,
+    book: DailyRecord,
     metrics: Callable[[Floats], pd.DataFrame],
     level: float,
     n_paths: int,
@@ -59,7 +59,7 @@ def metric_intervals(
 
 
 def resampled_sums(
-    books: Sequence[Book], draws: Resampler, n_jobs: int | None, progress: bool
+    books: Sequence[DailyRecord], draws: Resampler, n_jobs: int | None, progress: bool
 ) -> Floats:
     """Each book's :class:`Sums` on the same drawn days, in the shape (books, paths, sums)."""
 
@@ -78,7 +78,7 @@ def _widen(table: pd.DataFrame, metric: str, low: float, high: float) -> None:
 
 
 def _reach_by_eras(
-    book: Book, metrics: Callable[[Floats], pd.DataFrame], upper: float
+    book: DailyRecord, metrics: Callable[[Floats], pd.DataFrame], upper: float
 ) -> dict[str, float]:
     """Half of Student's interval for the turnover and exposure, from a few long eras.
 
@@ -89,7 +89,7 @@ def _reach_by_eras(
     return {name: t * eras[name].std() / math.sqrt(_ERAS) for name in ("turnover", "exposure")}
 
 
-def block_length(book: Book) -> float:
+def block_length(book: DailyRecord) -> float:
     """Twice the longest automatic length: of the returns, their sizes and the exposure.
 
     The automatic length gives the best variance by accepting a bias, which an interval pays for
@@ -117,7 +117,7 @@ def _student(degrees_of_freedom: float, probability: float) -> float:
     return float(stdtrit(degrees_of_freedom, probability))
 
 
-def _volatility_multiples(book: Book, random: np.random.Generator) -> Floats:
+def _volatility_multiples(book: DailyRecord, random: np.random.Generator) -> Floats:
     """Draws of the true volatility of the days invested over their own; NaN if too few."""
     excess = (book.net - book.cash)[book.held != 0]
     if len(excess) < _FEWEST_DAYS or np.ptp(excess) < 1e-12:

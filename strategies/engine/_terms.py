@@ -1,6 +1,7 @@
 """The terms on which a rule is traded."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,7 +25,8 @@ _LOWEST_RATE, _HIGHEST_RATE = -0.1, 0.25
 class Terms:
     """What trading costs and when it happens, checked.
 
-    Use it to give several calls the same terms, as ``**vars(terms)``.
+    Use it to give several calls the same terms, as ``terms=``. A keyword beside it, such as
+    ``cost_bps=0``, takes the place of that one term.
 
     Parameters
     ----------
@@ -39,7 +41,7 @@ class Terms:
         every day.
     borrow_rate : float
         The yearly fee on short positions; 0.01 is 1%.
-    cash_rate : float or Series
+    cash_rate : float or Series, optional
         The yearly rate that cash earns and leverage pays. Of a Series, the latest value at each
         close applies. A number above 0.25 is taken for a percentage, and refused. At 0, a
         verdict is "edge" only if it still would be with leverage paying 5%.
@@ -54,7 +56,7 @@ class Terms:
     delay: int = 0
     fill: str = "close"
     borrow_rate: float = 0.0
-    cash_rate: float | pd.Series = 0.0
+    cash_rate: float | pd.Series | None = None
 
     def __post_init__(self) -> None:
         vars(self).update(
@@ -63,8 +65,16 @@ class Terms:
             fill=known_name("fill", self.fill, FILLS),
             borrow_rate=number("borrow_rate", self.borrow_rate),
         )
-        if not isinstance(self.cash_rate, pd.Series):
+        if not isinstance(self.cash_rate, pd.Series | None):
             _refuse_percentage(number(_CASH_RATE, self.cash_rate, -100, 100), "is")
+
+    @classmethod
+    def of(cls, terms: "Terms | None", **keywords: Any) -> "Terms":
+        """``terms`` or the defaults, with those of a call's ``keywords`` that were given."""
+        if not isinstance(terms, cls | None):
+            raise ValueError(f"terms must be a Terms, such as Terms(cost_bps=5); got {terms!r}.")
+        given = {name: value for name, value in keywords.items() if value is not None}
+        return replace(terms or cls(), **given)
 
     def __str__(self) -> str:
         fill = "" if self.fill == "close" else f", {self.fill.replace('_', '-')} fill"
@@ -88,7 +98,7 @@ class Terms:
     @property
     def lends_free(self) -> bool:
         """Whether leverage pays nothing, as without a cash rate."""
-        return not isinstance(self.cash_rate, pd.Series) and self.cash_rate == 0
+        return not isinstance(self.cash_rate, pd.Series) and not self.cash_rate
 
     def unpaid_interest(self, invested: Floats, periods_per_year: float) -> Floats:
         """What each net position would pay for its leverage, if these terms charge nothing."""
@@ -102,7 +112,7 @@ class Terms:
     def cash_each(self, dates: pd.Index, periods_per_year: float) -> Floats:
         """What cash earns over the period that starts at each of ``dates``."""
         if not isinstance(self.cash_rate, pd.Series):
-            return np.full(len(dates), _each_period(self.cash_rate, periods_per_year))
+            return np.full(len(dates), _each_period(self.cash_rate or 0.0, periods_per_year))
         known = align(self.cash_rate, dates, "cash_rate values", "standing")
         rates = known.to_numpy(dtype=np.float64, na_value=np.nan)
         if np.isnan(rates[0]):

@@ -17,9 +17,9 @@ from _regimes_base.results import Result
 from _regimes_base.series import closes, day_name, is_slower_than_daily, periods_per_year
 from _regimes_base.wording import bar_name
 from strategies._inputs import BPS, Floats, Prices
-from strategies.engine._book import Book
 from strategies.engine._intervals import block_length, metric_intervals
 from strategies.engine._metrics import metrics_table
+from strategies.engine._one_symbol import DailyRecord
 from strategies.engine._terms import Terms
 
 from ._differences import p_of_no_difference
@@ -163,7 +163,7 @@ def by_regime(
     metrics = partial(metrics_table, cost_bps=0.0, periods=periods)
 
     def figures(days: np.ndarray) -> dict[str, float]:
-        book = Book(net[days], cash[days], np.ones(len(days)), np.zeros(len(days)))
+        book = DailyRecord(net[days], cash[days], np.ones(len(days)), np.zeros(len(days)))
         found = {"mean_bps": newey_west(BPS * book.net).estimate(level)}
         # A regime's days are no stretch of a market, so only resampling speaks for them.
         # Spells that are far apart hide how long turbulence lasts, so the blocks are longer.

@@ -1,1 +1,5 @@
-"""Several symbols traded as one book."""
+"""Several symbols traded as one portfolio."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from _regimes_base.alignment import align
-from _regimes_base.causality import Causality, weakest
-from _regimes_base.checks import known_name, number, positive_number, unknown
+from _regimes_base.causality import weakest
+from _regimes_base.checks import known_name, number, positive_number
 from _regimes_base.frames import dated
 from _regimes_base.kernels import kernel
 from strategies._inputs import Floats, Mask, Positions
-from strategies.rules._decisions import decide
+from strategies.rules._decisions import DecidedPositions, decide
+from strategies.rules._per_regime import decide_by_regime
 from strategies.rules._sizing import VOLATILITY_WINDOW, sizing_volatility
 
 from ._orders import weight_table
@@ -77,43 +78,51 @@ def allocate(
     [0.5, -0.5]
     """
     panel = Panel.of(prices)
-    positions, _ = positions_of(panel, rule, labels, hindsight)
-    return sized(panel, positions, weighting, target_volatility, max_leverage, volatility)
+    return weigh(
+        panel,
+        _positions(panel, rule, labels, hindsight),
+        weighting=weighting,
+        target_volatility=target_volatility,
+        max_leverage=max_leverage,
+        volatility=volatility,
+    ).positions
 
 
-def positions_of(
+def _positions(
     panel: Panel, rule: Rules, labels: pd.Series | BySymbol | None, hindsight: bool
-) -> tuple[pd.DataFrame, Causality]:
-    """Each symbol's position, missing until it has a regime, and what is known of look-ahead."""
+) -> dict[Hashable, DecidedPositions]:
+    """Each symbol's position, missing until it has a regime."""
     if isinstance(rule, Mapping) == (labels is None):
         raise ValueError('labels go with a rule for each regime, such as {"low": "buy_and_hold"}.')
-    rules = rule if isinstance(rule, Mapping) else {None: rule}
-    regimes = {} if labels is None else _regimes(panel, labels, rules)
-    columns, causalities = {}, []
+    regimes, decided = {} if labels is None else _regimes(panel, labels), {}
     for symbol, bars in panel.each():
         with naming(symbol):
-            decided = {name: decide(bars, each, hindsight) for name, each in rules.items()}
-        causalities += [each.causality for each in decided.values()]
-        if labels is None:
-            own = decided[None].of_one_rule()
-        else:
-            known = regimes[symbol].reindex(bars.index)
-            own = np.where(known.isna(), np.nan, 0.0)
-            for name, each in decided.items():
-                own = np.where(known.isin([name]), each.of_one_rule(), own)
-        columns[symbol] = pd.Series(own, bars.index)
-    return on_all_dates(panel, columns), weakest("built in", *causalities)
+            if isinstance(rule, Mapping):
+                known = regimes[symbol].reindex(bars.index)
+                own = decide_by_regime(bars, rule, known, hindsight)
+                decided[symbol] = own._replace(positions=own.positions.where(known.notna()))
+            else:
+                decided[symbol] = decide(bars, rule, hindsight)
+                decided[symbol].of_one_rule()
+    return decided
 
 
-def sized(
-    panel: Panel,
-    positions: pd.DataFrame,
-    weighting: Weighting,
-    target_volatility: float | None,
-    max_leverage: float,
-    volatility: BySymbol | None,
-) -> pd.DataFrame:
-    """The weights of :func:`allocate`, from its positions."""
+def weigh(
+    prices: ManyPrices | Panel,
+    decided: Mapping[Any, DecidedPositions],
+    *,
+    weighting: Weighting = "equal",
+    target_volatility: float | None = None,
+    max_leverage: float = 1.0,
+    volatility: BySymbol | None = None,
+) -> DecidedPositions:
+    """The weights of :func:`allocate`, from positions that are already decided.
+
+    Each symbol's are on its own dates. Where they are missing, as before its first regime, the
+    symbol has no part of the portfolio, and the others divide it.
+    """
+    panel = prices if isinstance(prices, Panel) else Panel.of(prices)
+    positions = on_all_dates(panel, {symbol: own.positions for symbol, own in decided.items()})
     if not isinstance(weighting, Mapping):
         weighting = known_name("weighting", weighting, WEIGHTINGS)
     max_leverage = positive_number("max_leverage", max_leverage)
@@ -140,12 +149,13 @@ def sized(
         with np.errstate(divide="ignore", invalid="ignore"):
             scale = np.fmin(wanted / expected, max_leverage / np.abs(weights).sum(axis=1))
         weights = weights * np.where(np.isfinite(scale), scale, 0.0)[:, None]
-    return pd.DataFrame(weights + 0.0, panel.dates, panel.symbols)[started]
+    return DecidedPositions(
+        pd.DataFrame(weights + 0.0, panel.dates, panel.symbols)[started],
+        weakest("built in", *(own.causality for own in decided.values())),
+    )
 
 
-def _regimes(
-    panel: Panel, labels: pd.Series | BySymbol, rules: Mapping[Any, object]
-) -> dict[Hashable, pd.Series]:
+def _regimes(panel: Panel, labels: pd.Series | BySymbol) -> dict[Hashable, pd.Series]:
     """Each symbol's labels on the panel's dates; a market's last stands through its holidays."""
     names: dict[Hashable, None] = {}
 
@@ -158,9 +168,8 @@ def _regimes(
         regimes = {symbol: on_dates(own) for symbol, own in _each(panel, labels, "labels").items()}
     else:
         regimes = dict.fromkeys(panel.symbols, on_dates(labels))
-    for name in rules.keys() - names.keys():
-        raise ValueError(unknown("regime", name, list(names)[:20]))
-    return regimes
+    every_regime = pd.CategoricalDtype(list(names))  # one symbol may never see some of them
+    return {symbol: own.astype(every_regime) for symbol, own in regimes.items()}
 
 
 def _each(panel: Panel, values: BySymbol, what: str) -> dict[Hashable, pd.Series]:

@@ -7,25 +7,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from _regimes_base.charts import BLUE, GREY, GRID, INK, PALETTE, axes, finish, plain
-from strategies._curves import draw_curve, equity_axes, headline, time_axis
-from strategies._inputs import Floats
+from _regimes_base.charts import GREY, GRID, INK, PALETTE, axes, finish, plain
+from strategies._curves import time_axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _COLOURS = (*PALETTE, GREY)
 _MOST_STEPS = 300
-
-
-def plot_book(
-    equity: pd.Series, metrics: pd.Series, benchmark: Floats, name: str, ax: Axes | None = None
-) -> Axes:
-    ax = axes(ax)
-    other = pd.Series(np.append(1.0, np.cumprod(1 + benchmark)), equity.index)
-    draw_curve(ax, other, color=GREY, linewidth=0.8, label=plain(f"{name}, at the same risk"))
-    draw_curve(ax, equity, color=BLUE, linewidth=1.1, label="portfolio")
-    return equity_axes(ax, headline(metrics), time_axis(ax, other.index))
 
 
 def plot_weights(weights: pd.DataFrame, ax: Axes | None = None) -> Axes:

@@ -12,7 +12,7 @@ from _regimes_base.checks import known_name, unknown
 from _regimes_base.frames import as_pandas, dated
 from _regimes_base.series import day_name, require_order
 from strategies._inputs import Floats, Mask
-from strategies.engine._holdings import Orders
+from strategies.engine._many_symbols import WeightOrders
 from strategies.engine._pricing import read_only
 
 from ._panel import Panel
@@ -55,7 +55,7 @@ def closes_of(table: pd.DataFrame, dates: pd.Index) -> NDArray[np.intp]:
 
 def orders_of(
     table: pd.DataFrame, panel: Panel, first: int, rebalance: str | None, band: float
-) -> Orders:
+) -> WeightOrders:
     """The orders of an account that opens at row ``first``."""
     dates, days = panel.dates, closes_of(table, panel.dates)
     weights, given = table.to_numpy(), days < len(dates)
@@ -74,7 +74,7 @@ def orders_of(
     else:
         due = (rows[first:] >= 0) | (band > 0)
     due[np.argmax(standing >= 0)] = True
-    return Orders(read_only(weights), np.where(due, standing, -1), band)
+    return WeightOrders(read_only(weights), np.where(due, standing, -1), band)
 
 
 def _as_table(weights: Any, panel: Panel) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -10,25 +10,23 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from _regimes_base.alignment import align
 from _regimes_base.causality import Causality
-from _regimes_base.checks import number, unknown, whole_number
+from _regimes_base.checks import number, whole_number
 from _regimes_base.frames import dated_like
 from _regimes_base.inference import DEFAULT_LAGS
-from _regimes_base.series import closes, day_name
-from strategies._inputs import Day, Floats, Prices, first_row
-from strategies.engine._account import Account
-from strategies.engine._book import Book
-from strategies.engine._holdings import Holdings, Orders
+from strategies._inputs import Day, Floats, first_row
+from strategies.accounts._account import Account, order_table
+from strategies.engine._many_symbols import PortfolioRecord, WeightOrders
 from strategies.engine._metrics import metrics_table
+from strategies.engine._one_symbol import DailyRecord
 from strategies.engine._terms import Terms
 from strategies.evidence._edge import EdgeTest
 from strategies.evidence._scrutiny import Scrutiny
+from strategies.rules._decisions import DecidedPositions
 
-from ._benchmark import Benchmarked, at_the_risk_of, differences, equally_weighted
-from ._charts import plot_book, plot_weights
+from ._broker import Broker
+from ._charts import plot_weights
 from ._closing import Closing, ClosingTimes
-from ._desk import Desk
 from ._evidence import BookBets
 from ._look_ahead import own_weights
 from ._orders import orders_of, weight_table
@@ -38,7 +36,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Weights: TypeAlias = pd.DataFrame | pd.Series | Mapping[Any, Any] | np.ndarray | Callable[..., Any]
-Benchmark: TypeAlias = Account | Prices | Hashable | None
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -50,14 +47,14 @@ class Portfolio(Account):
     """
 
     _given: pd.DataFrame  # kept so that pandas copies the user's weights before it changes them
-    _desk: Desk
-    _orders: Orders
-    _book: Book
+    _broker: Broker
+    _orders: WeightOrders
+    _daily: DailyRecord
 
     @cached_property
     def returns(self) -> pd.Series:
         """Simple returns after costs, from the second close on."""
-        return pd.Series(self._book.net, self.close.index[1:], name=self.metrics.name)
+        return pd.Series(self._daily.net, self.close.index[1:], name=self.metrics.name)
 
     @cached_property
     def weights(self) -> pd.DataFrame:
@@ -91,22 +88,23 @@ class Portfolio(Account):
 
     @cached_property
     def next_order(self) -> pd.DataFrame:
-        """What the last close decided, for each symbol: held, target and trade.
+        """The order that is now due in each symbol; see :attr:`Backtest.next_order`.
 
         ``held`` is the weight once earlier orders are filled. Without an order, it is the target.
         """
-        orders, rows = self._orders, self._holdings.rows
+        weights, rows = self._orders.weights, self._holdings.rows
+        due = len(rows) - 1 - self.delay
         if self.terms.round_trip:
-            held, order = np.zeros(self.close.shape[1]), rows.max()
+            held, order = np.zeros(self.close.shape[1]), rows[: due + 1].max()
         else:
-            earlier = Orders(orders.weights, np.append(rows[:-1], -1), 0.0)
-            held, order = self._desk.trade(earlier, tables=True).weights[-1], rows[-1]
-            if (on_its_way := earlier.rows[len(rows) - 1 - self.delay :].max()) >= 0:
-                held = orders.weights[on_its_way]
-        target = orders.weights[order] if order >= 0 else held
-        live = self._desk.panel.listed()[-1] & (self.equity.iloc[-1] > 0)
-        table = pd.DataFrame({"held": held * live, "target": target * live}, self.close.columns)
-        return table.assign(trade=table["target"] - table["held"]).rename_axis("symbol") + 0.0
+            before = np.where(np.arange(len(rows)) < due, rows, -1)
+            earlier = self._broker.trade(WeightOrders(weights, before, 0.0), tables=True)
+            held = np.where(np.isnan(earlier.pending), earlier.weights[-1], earlier.pending)
+            order = rows[due]
+        target = weights[order] if order >= 0 else held
+        decided = weights[latest] if (latest := rows[due:].max()) >= 0 else target
+        live = self._broker.panel.listed()[-1] & (self.equity.iloc[-1] > 0)
+        return order_table(held * live, target * live, decided * live, self.close.columns)
 
     def by_symbol(self) -> pd.DataFrame:
         """Each symbol's mean weight, yearly turnover, and share of the return and of the risk.
@@ -115,7 +113,7 @@ class Portfolio(Account):
         return, and ``risk_share`` its part of the variance.
         """
         earned, year = self._holdings.earned, self.periods_per_year
-        centred = self._book.net - self._book.net.mean()
+        centred = self._daily.net - self._daily.net.mean()
         variance = np.einsum("i,i", centred, centred) or np.nan
         table = {
             "weight": self._holdings.weights[:-1].mean(axis=0),
@@ -137,38 +135,6 @@ class Portfolio(Account):
         """The checks of :func:`strategies.scrutinize`."""
         return self._bets.scrutinized(self.edge_test(lags), lags)
 
-    def against(
-        self,
-        benchmark: Benchmark = None,
-        level: float = 0.95,
-        *,
-        same_risk: bool = True,
-        n_paths: int = 2000,
-        random_state: int = 0,
-    ) -> Benchmarked:
-        """Hold the book against a benchmark, with an interval on each difference.
-
-        Parameters
-        ----------
-        benchmark : optional
-            One of the symbols, other prices, or another backtest or portfolio. By default the
-            same symbols in equal shares, set each month, on the same terms.
-        level : float
-            Of the intervals, from a stationary bootstrap of both on the same days.
-        same_risk : bool
-            Mix the benchmark with cash, or lever it, to the book's volatility.
-        """
-        name, other, leverage = self._benchmark(benchmark, same_risk)
-        options = self.periods_per_year, level, n_paths, random_state
-        table = differences(self._book, other, self._metrics, *options)
-        returns = pd.DataFrame({"book": self.returns, "benchmark": other.net})
-        return Benchmarked(table, name, leverage, returns)
-
-    def plot(self, ax: Axes | None = None, benchmark: Benchmark = None) -> Axes:
-        """Draw the equity beside that of a benchmark at the same risk; see :meth:`against`."""
-        name, other, _ = self._benchmark(benchmark, same_risk=True)
-        return plot_book(self.equity, self.metrics, other.net, name, ax)
-
     def plot_weights(self, ax: Axes | None = None) -> Axes:
         """Draw what was held: longs stacked above zero, and shorts below."""
         return plot_weights(self.weights, ax)
@@ -183,56 +149,46 @@ class Portfolio(Account):
         return self._orders.weights.sum(axis=1).max()
 
     @cached_property
-    def _holdings(self) -> Holdings:
-        return self._desk.trade(self._orders, tables=True)
+    def _holdings(self) -> PortfolioRecord:
+        return self._broker.trade(self._orders, tables=True)
 
     @cached_property
     def _bets(self) -> BookBets:
-        return BookBets(self._desk, self._orders, self._holdings)
+        return BookBets(self._broker, self._orders, self._holdings)
 
-    def _books(self) -> Iterator[Book]:
-        yield self._book
+    def _records(self) -> Iterator[DailyRecord]:
+        yield self._daily
 
     def _by_symbol(self, values: Floats) -> pd.DataFrame:
         return pd.DataFrame(values, self.close.index[-len(values) :], self.close.columns)
 
-    def _benchmark(self, benchmark: Benchmark, same_risk: bool) -> tuple[str, Book, float]:
-        if benchmark is None:
-            name = "equal weights" if self.close.shape[1] > 1 else "buy and hold"
-            other = equally_weighted(self._desk, self._orders)
+    def _holding_the_market(self) -> tuple[str, DailyRecord]:
+        """The symbols in equal weights, set each month from the day of the first order."""
+        broker = self._broker
+        if self.terms.round_trip:
+            broker = broker.on(replace(self.terms, fill="close"))
+        panel, start = broker.panel, broker.first + int(np.argmax(self._orders.rows >= 0))
+        trading = panel.trading()[start:]
+        equal = pd.DataFrame(trading / trading.sum(axis=1, keepdims=True), panel.dates[start:])
+        if isinstance(panel.dates, pd.DatetimeIndex):
+            orders = orders_of(equal, panel, broker.first, "monthly", 0.0)
         else:
-            name, value = self._value_of(benchmark)
-            value = align(value, self.close.index, "benchmark's prices", "outside")
-            if value.isna().any():
-                raise ValueError(
-                    f"The benchmark has no price on {day_name(value.index[value.isna()][0])}. "
-                    "Choose one that covers the book's dates, or shorten those."
-                )
-            other = self._book._replace(net=value.pct_change().fillna(0.0).to_numpy()[1:].copy())
-        return (name, *at_the_risk_of(self._book, other)) if same_risk else (name, other, 1.0)
-
-    def _value_of(self, benchmark: Benchmark) -> tuple[str, pd.Series]:
-        if isinstance(benchmark, Account):
-            if benchmark.equity.ndim != 1:
-                raise ValueError("A benchmark is one rule, and this backtest has several.")
-            return "the benchmark", benchmark.equity
-        if isinstance(benchmark, Hashable):
-            if benchmark not in self.close.columns:
-                raise ValueError(unknown("benchmark", benchmark, self.close.columns[:20]))
-            return str(benchmark), self._desk.panel.close[benchmark]
-        close = closes(benchmark)
-        return "the benchmark" if close.name in (None, "close") else str(close.name), close
+            month = max(round(panel.periods_per_year / 12), 1)
+            orders = orders_of(equal.iloc[::month], panel, broker.first, None, 0.0)
+        name = "equal weights" if self.close.shape[1] > 1 else "buy and hold"
+        return name, broker.trade(orders).daily
 
 
 def portfolio(
     prices: ManyPrices,
-    weights: Weights,
-    cost_bps: float = 1.0,
-    fill: str = "close",
+    weights: Weights | DecidedPositions,
+    cost_bps: float | None = None,
+    fill: str | None = None,
     *,
-    delay: int = 0,
-    borrow_rate: float = 0.0,
-    cash_rate: float | pd.Series = 0.0,
+    delay: int | None = None,
+    borrow_rate: float | None = None,
+    cash_rate: float | pd.Series | None = None,
+    terms: Terms | None = None,
     rebalance: str | None = None,
     band: float = 0.0,
     closes_at: ClosingTimes | None = None,
@@ -257,8 +213,8 @@ def portfolio(
         Shares of equity, negative for short; the rest is cash. Each row is an order to trade to
         them, decided at that date's close. ``{symbol: weight}`` is one order at the first close.
         A function of the prices may give either, and is checked for look-ahead.
-    cost_bps, fill, delay, borrow_rate, cash_rate
-        The :class:`Terms`.
+    cost_bps, fill, delay, borrow_rate, cash_rate, terms
+        The :class:`Terms`, one by one or whole.
     rebalance : {"daily", "weekly", "monthly", "quarterly", "yearly"}, optional
         Order the latest weights at the first close of each period, and at no other.
     band : float
@@ -278,16 +234,25 @@ def portfolio(
     >>> book.equity.round(3).tolist(), book.weights["stocks"].round(2).tolist()
     ([1.0, 1.25, 0.875], [0.5, 0.6, 0.43])
     """
-    terms = Terms(cost_bps, delay, fill, borrow_rate, cash_rate)
+    terms = Terms.of(
+        terms,
+        cost_bps=cost_bps,
+        delay=delay,
+        fill=fill,
+        borrow_rate=borrow_rate,
+        cash_rate=cash_rate,
+    )
     band = number("band (0.05 is five points)", band, 0.0, 1.0)
     if band and terms.round_trip:
         raise ValueError(f"The {terms.fill} fill holds nothing that could drift. Drop the band.")
     panel = Panel.of(prices, periods_per_year)
     first = first_row(panel.dates, evaluate_from)
-    whole_number("delay", delay, 0, len(panel.dates) - first - 1)
-    desk = Desk.of(panel, first, Closing.of(panel, closes_at), terms)
+    whole_number("delay", terms.delay, 0, len(panel.dates) - first - 1)
+    broker = Broker.of(panel, first, Closing.of(panel, closes_at), terms)
     causality: Causality = "hindsight" if hindsight else "unchecked"
-    if callable(weights):
+    if isinstance(weights, DecidedPositions):
+        table, causality = weight_table(weights.positions, panel), weights.causality
+    elif callable(weights):
         table, causality = own_weights(weights, panel, hindsight)
     else:
         by_date = not isinstance(weights, Mapping) and np.ndim(weights) == 2
@@ -295,8 +260,8 @@ def portfolio(
         if len(table) == 1 and not hindsight:
             causality = "built in"
     orders = orders_of(table, panel, first, rebalance, band)
-    book = desk.trade(orders).book
-    metrics = metrics_table(book.sums(), terms.cost_bps, panel.periods_per_year).iloc[0]
+    daily = broker.trade(orders).daily
+    metrics = metrics_table(daily.sums(), terms.cost_bps, panel.periods_per_year).iloc[0]
     return Portfolio(
         metrics=metrics.rename("portfolio"),
         close=panel.close.iloc[first:],
@@ -304,7 +269,7 @@ def portfolio(
         periods_per_year=panel.periods_per_year,
         causality=causality,
         _given=table,
-        _desk=desk,
+        _broker=broker,
         _orders=orders,
-        _book=book,
+        _daily=daily,
     )

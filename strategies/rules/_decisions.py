@@ -20,8 +20,11 @@ from ._own import name_of, run_own
 from ._rule import Rule
 
 
-class Decisions(NamedTuple):
-    """The position decided at each close, and what is known of its look-ahead."""
+class DecidedPositions(NamedTuple):
+    """The position decided at each close, and what is known of its look-ahead.
+
+    Whatever takes positions or weights takes this too, and its result keeps the ``causality``.
+    """
 
     positions: pd.Series | pd.DataFrame
     causality: Causality
@@ -85,34 +88,40 @@ def as_rule(thing: Rule | str | float | Callable[[Any], Any], *, hindsight: bool
 
 def decide(
     prices: Prices,
-    positions: Positions | str,
+    positions: Positions | DecidedPositions | str,
     hindsight: bool = False,
     volatility: pd.Series | None = None,
-) -> Decisions:
+) -> DecidedPositions:
     """``positions``, or what that rule makes of ``prices``, on their dates.
 
     Missing positions are flat in the warm-up and on the last day. Elsewhere they could mean
     "flat" or "as before", so they are refused. A rule with a ``target_volatility`` is sized by
     ``volatility``, if that is given.
     """
+    if isinstance(positions, DecidedPositions):
+        return positions._replace(positions=decide(prices, positions.positions).positions)
     if getattr(positions, "target_volatility", None) is None:
         volatility = None
     positions, dates = dated_like(prices, positions), closes(prices).index
     if isinstance(positions, Mapping):
         each = {name: decide(prices, rule, hindsight) for name, rule in positions.items()}
         table = pd.DataFrame({name: own.of_one_rule() for name, own in each.items()}, index=dates)
-        return Decisions(table, weakest("built in", *(own.causality for own in each.values())))
+        return DecidedPositions(
+            table, weakest("built in", *(own.causality for own in each.values()))
+        )
     if isinstance(positions, Real):
-        return Decisions(_finite(np.full(len(dates), positions), dates), "built in")
+        return DecidedPositions(_finite(np.full(len(dates), positions), dates), "built in")
     if isinstance(positions, OwnRule):
         own = decide(prices, positions.function, hindsight or positions.hindsight)
         sized = Constant(1.0, **{name: getattr(positions, name) for name in Rule.options()})
         both = own.of_one_rule() * sized(prices, volatility=volatility)
-        return Decisions(both.rename(positions.name), own.causality)
+        return DecidedPositions(both.rename(positions.name), own.causality)
     if isinstance(positions, str) or (isinstance(positions, Rule) and _is_ours(positions)):
-        return Decisions(as_rule(positions)(prices, volatility=volatility), "built in")
+        return DecidedPositions(as_rule(positions)(prices, volatility=volatility), "built in")
     if not callable(positions):
-        return Decisions(_finite(positions, dates), "hindsight" if hindsight else "unchecked")
+        return DecidedPositions(
+            _finite(positions, dates), "hindsight" if hindsight else "unchecked"
+        )
 
     def as_table(given: Prices) -> Any:
         answer = positions(given)
@@ -127,7 +136,7 @@ def decide(
     found = _finite(answer, dates)
     if found.ndim == 1 and found.name in (None, "close"):
         found = found.rename("strategy" if name == "own function" else name)
-    return Decisions(found, causality)
+    return DecidedPositions(found, causality)
 
 
 def _is_ours(rule: Rule) -> bool:

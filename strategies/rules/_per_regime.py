@@ -1,16 +1,18 @@
 """A rule for each regime."""
 
 from collections.abc import Hashable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from _regimes_base.causality import weakest
 from _regimes_base.checks import unknown
 from _regimes_base.frames import dated_like
-from _regimes_base.series import price_table
+from _regimes_base.series import closes
 from strategies._inputs import Positions, Prices, labels_on
 
-from ._decisions import decide
+from ._decisions import DecidedPositions, decide
 
 
 def per_regime(
@@ -42,12 +44,29 @@ def per_regime(
     >>> per_regime(close, labels, {"low": 0.5, "high": "mean_reversion"}).tolist()
     [0.5, 0.5, -1.0, 1.0]
     """
-    dates = price_table(close).index
-    regimes = labels_on(dates, dated_like(close, labels))
-    positions = np.zeros(len(dates))
+    return decide_by_regime(close, rules, labels, hindsight).positions
+
+
+def decide_by_regime(
+    prices: Prices,
+    rules: Mapping[Any, Positions | DecidedPositions | str],
+    labels: pd.Series,
+    hindsight: bool = False,
+    volatility: pd.Series | None = None,
+) -> DecidedPositions:
+    """What :func:`decide` makes of each regime's rule on its days; flat on the others.
+
+    The causality is that of the rules, as nothing here can see how ``labels`` were made.
+    """
+    dates = closes(prices).index
+    regimes = labels_on(dates, dated_like(prices, labels))
+    positions, causalities = np.zeros(len(dates)), []
     for regime, rule in rules.items():
         if regime not in regimes.categories:
             raise ValueError(unknown("regime", regime, regimes.categories[:20]))
-        own = decide(close, rule, hindsight).of_one_rule()
-        positions = np.where(regimes == regime, own, positions)
-    return pd.Series(positions, index=dates, name="per_regime")
+        own = decide(prices, rule, hindsight, volatility)
+        positions = np.where(regimes == regime, own.of_one_rule(), positions)
+        causalities.append(own.causality)
+    return DecidedPositions(
+        pd.Series(positions, dates, name="per_regime"), weakest("built in", *causalities)
+    )

@@ -16,7 +16,7 @@ from _regimes_base.checks import positive_number, whole_number
 from _regimes_base.frames import dated_like
 from _regimes_base.series import day_name, price_table
 from strategies._inputs import Floats, Prices, labels_on
-from strategies.engine._book import Book
+from strategies.engine._one_symbol import DailyRecord
 from strategies.engine._pricing import Pricing, fill_moves
 from strategies.engine._terms import Terms
 from strategies.rules._builtin import buy_and_hold, follow_through, mean_reversion
@@ -231,5 +231,5 @@ class _Traded:
         rows = np.arange(closes.size, dtype=np.uint32).reshape(-1, LANES, self.horizon + 2)
         days = np.ascontiguousarray(rows[:, :, 1:-1].mT)
         for rule in rules:
-            net = Book.of(_sides()[rule].take(states.ravel()), pricing, ruin=False).net
+            net = DailyRecord.of(_sides()[rule].take(states.ravel()), pricing, ruin=False).net
             yield Batch(np.maximum(net, -1.0, out=net), days)

@@ -15,8 +15,8 @@ from regimes.data import Market
 from regimes.research._sizing import forecast_volatility, has_target
 from strategies import Terms
 from strategies._inputs import Floats, simple_returns
-from strategies.engine._book import run_rules
 from strategies.engine._metrics import Sums, metrics_from
+from strategies.engine._one_symbol import run_rules
 from strategies.engine._pricing import Pricing
 from strategies.evidence import (
     N_BLOCKS,

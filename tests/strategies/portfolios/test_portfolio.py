@@ -233,11 +233,20 @@ def test_ruin(bars, fill):
     assert book.edge_test().verdict() == "none"
 
 
-@pytest.mark.parametrize("terms", [{}, {"delay": 1}, {"delay": 3}, {"fill": "next_open"}])
-def test_the_next_order(bars, prices, terms):
-    orders = pd.DataFrame({"A": [1.0, 0.25], "B": [0.0, -0.5]}, prices.index[-2:])
+@pytest.mark.parametrize(
+    ("terms", "held", "target"),
+    [
+        ({}, [1, 0, 0], [0.25, -0.5, 0]),
+        ({"fill": "next_open"}, [1, 0, 0], [0.25, -0.5, 0]),
+        ({"delay": 1}, [0, 0, 0], [1, 0, 0]),
+        ({"delay": 3}, [0, 0, 0], [0, 0, 0]),
+    ],
+)
+def test_the_next_order_is_the_one_that_is_due(bars, prices, terms, held, target):
+    orders = pd.DataFrame({"A": [0, 1.0, 0.25], "B": [0, 0.0, -0.5]}, prices.index[[0, -2, -1]])
     order = portfolio(bars, orders, **terms).next_order
-    assert np.allclose(order, [[1, 0.25, -0.75], [0, -0.5, -0.5], [0, 0, 0]])
+    assert list(order) == ["held", "target", "trade", "decided"]
+    assert np.allclose(order.T, [held, target, np.subtract(target, held), [0.25, -0.5, 0]])
     assert (portfolio(bars, EVEN, **terms).next_order["trade"] == 0).all()
 
 

@@ -2,28 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from _regimes_base import series
 from _regimes_base.checks import whole_number
+from _regimes_base.frames import dated_like
+from _regimes_base.inference import DEFAULT_LAGS
 from _regimes_base.series import price_table
-from strategies._inputs import Day, Floats, Positions, Prices, first_row
-from strategies.rules._decisions import decide
+from strategies._inputs import Day, Floats, Mask, Positions, Prices, first_row, mask_on
+from strategies.engine._metrics import Sums, metrics_from
+from strategies.engine._one_symbol import DailyRecord, run_rules
+from strategies.engine._pricing import Pricing
+from strategies.engine._terms import Terms
+from strategies.evidence._edge import EdgeTest, edge_test
+from strategies.evidence._scrutiny import Scrutiny, scrutinize
+from strategies.rules._decisions import DecidedPositions, decide
 
-from ._account import Account
-from ._book import Book, run_rules
-from ._metrics import Sums, metrics_from
-from ._pricing import Pricing
-from ._terms import Terms
+from ._account import Account, order_table
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+_Judged = TypeVar("_Judged")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -44,6 +47,8 @@ class Backtest(Account):
     """
 
     _decided: pd.Series | pd.DataFrame
+    _prices: pd.DataFrame  # with the history before the account opens
+    _where: Mask | None
     _pricing: Pricing
     _n_jobs: int | None
 
@@ -62,11 +67,44 @@ class Backtest(Account):
         """The position ordered at each close: after the delay, and nothing after ruin."""
         return self._decided.shift(self.delay, fill_value=0.0).where(self.equity > 0, 0.0)
 
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the equity beside the market's."""
-        from ._chart import plot_backtest
+    @cached_property
+    def next_order(self) -> pd.DataFrame:
+        """The order that is now due, in a row for the symbol or for each of several rules.
 
-        return plot_backtest(self.close, self.equity, self.metrics, ax)
+        ``trade`` takes the position from ``held`` to ``target``. With a ``delay`` that is the
+        decision of an earlier close, and ``decided`` is that of the last.
+        """
+        held, target = _rows(self.positions.iloc[-2:]).T
+        alive = _rows(self.equity)[:, -1] > 0
+        names = self._decided.columns if self._decided.ndim == 2 else pd.Index([self.close.name])
+        held = held * (alive & (not self.terms.round_trip))
+        return order_table(held, target, _rows(self._decided)[:, -1] * alive, names)
+
+    def edge_test(self, lags: int = DEFAULT_LAGS) -> EdgeTest:
+        """The test and verdict of :func:`strategies.edge_test`, on the days of ``where``."""
+        return self._judged_by(edge_test, lags)
+
+    def scrutinize(self, lags: int = DEFAULT_LAGS) -> Scrutiny:
+        """The checks of :func:`strategies.scrutinize`, on the days of ``where``."""
+        return self._judged_by(scrutinize, lags)
+
+    def _judged_by(self, test: Callable[..., _Judged], lags: int) -> _Judged:
+        self._require_one_rule()
+        return test(
+            self._prices,
+            DecidedPositions(self._decided, self.causality),
+            where=self._where,
+            evaluate_from=self.close.index[0] if len(self.close) < len(self._prices) else None,
+            lags=lags,
+            **vars(self.terms),
+        )
+
+    def _holding_the_market(self) -> tuple[str, DailyRecord]:
+        pricing, first = self._pricing, len(self._prices) - len(self.close)
+        if self.terms.round_trip:
+            all_day = replace(self.terms, fill="close")
+            pricing = Pricing.of(self._prices, all_day, first, self.periods_per_year)
+        return "buy and hold", DailyRecord.of(np.ones(len(self.close)), pricing)
 
     @property
     def _kind(self) -> str:
@@ -76,19 +114,21 @@ class Backtest(Account):
     def _most_invested(self) -> float:
         return self._decided.to_numpy().max()
 
-    def _books(self) -> Iterator[Book]:
-        return (Book.of(positions, self._pricing) for positions in _rows(self._decided))
+    def _records(self) -> Iterator[DailyRecord]:
+        return (DailyRecord.of(positions, self._pricing) for positions in _rows(self._decided))
 
 
 def backtest(
     close: Prices,
-    positions: Positions,
-    cost_bps: float = 1.0,
-    delay: int = 0,
+    positions: Positions | DecidedPositions | str,
+    cost_bps: float | None = None,
+    delay: int | None = None,
     *,
-    fill: str = "close",
-    borrow_rate: float = 0.0,
-    cash_rate: float | pd.Series = 0.0,
+    fill: str | None = None,
+    borrow_rate: float | None = None,
+    cash_rate: float | pd.Series | None = None,
+    terms: Terms | None = None,
+    where: pd.Series | None = None,
     evaluate_from: Day | None = None,
     hindsight: bool = False,
     periods_per_year: float | None = None,
@@ -96,7 +136,7 @@ def backtest(
 ) -> Backtest:
     """Trade ``positions``, and value the account at each close.
 
-    Use it for a rule's equity curve and metrics, and :func:`edge_test` for whether they are luck.
+    Use it for a rule's equity curve and metrics; its ``edge_test()`` says whether they are luck.
 
     With ``w`` the position after the delay and ``R`` the market's simple return while it is
     held, day t+1 earns ::
@@ -113,8 +153,10 @@ def backtest(
         The share of equity to hold from each close, negative for short; a column for each of
         several rules; or a rule, or a function of the prices that gives either. Flat
         before its first value.
-    cost_bps, delay, fill, borrow_rate, cash_rate
-        The :class:`Terms`. ``cash_rate`` is also the risk-free rate of the ratios.
+    cost_bps, delay, fill, borrow_rate, cash_rate, terms
+        The :class:`Terms`, one by one or whole. ``cash_rate`` is also the ratios' risk-free rate.
+    where : Series of bool, optional
+        Be flat on other days. The result's ``edge_test`` is then of these days alone.
     evaluate_from : date, optional
         Let the rule see all the history, and open the account at the first close from this date.
     hindsight : bool
@@ -130,14 +172,25 @@ def backtest(
     >>> run.equity.round(3).tolist(), round(float(run.metrics["max_drawdown"]), 3)
     ([1.0, 0.9, 0.945], -0.1)
     """
-    terms, prices = Terms(cost_bps, delay, fill, borrow_rate, cash_rate), price_table(close)
+    terms = Terms.of(
+        terms,
+        cost_bps=cost_bps,
+        delay=delay,
+        fill=fill,
+        borrow_rate=borrow_rate,
+        cash_rate=cash_rate,
+    )
+    prices = price_table(close)
     if len(prices) < 2:
         raise ValueError(f"A backtest needs at least two closes; got {len(prices)}.")
     first = first_row(prices.index, evaluate_from)
-    whole_number("delay", delay, 0, len(prices) - first - 1)
+    whole_number("delay", terms.delay, 0, len(prices) - first - 1)
     periods = series.periods_per_year(prices.index, periods_per_year)
     pricing = Pricing.of(prices, terms, first, periods)
     decided, causality = decide(close, positions, hindsight)
+    inside = None if where is None else mask_on(prices.index, dated_like(close, where))
+    if inside is not None:
+        decided = decided.mul(inside, axis=0) + 0.0  # no -0.0
     decided = decided.iloc[first:]
     if not decided.size:
         raise ValueError("The positions have no columns.")
@@ -150,7 +203,9 @@ def backtest(
         table = pd.DataFrame(metrics, index=decided.columns)
     symbol = close.name if isinstance(close, pd.Series) else "close"
     kept = prices["close"].iloc[first:].rename(symbol).copy()
-    return Backtest(table, kept, terms, periods, causality, decided, pricing, n_jobs)
+    return Backtest(
+        table, kept, terms, periods, causality, decided, prices, inside, pricing, n_jobs
+    )
 
 
 def _rows(positions: pd.Series | pd.DataFrame) -> Floats:

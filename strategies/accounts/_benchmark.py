@@ -1,7 +1,7 @@
-"""A book against a benchmark, with intervals on the differences."""
+"""An account against a benchmark, with intervals on the differences."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -9,36 +9,32 @@ import pandas as pd
 from _regimes_base.inference import tails
 from _regimes_base.results import Result
 from strategies._inputs import Floats
-from strategies.engine._book import Book
-from strategies.engine._holdings import Orders
 from strategies.engine._intervals import resampled_sums
+from strategies.engine._one_symbol import DailyRecord
 from strategies.engine._pricing import Pricing
 from strategies.engine._terms import Terms
 from strategies.evidence._verdict import FEWEST_DAYS
 from strategies.simulation._resampling import Resampler
-
-from ._desk import Desk
-from ._orders import orders_of
 
 _COMPARED = ["cagr", "volatility", "sharpe", "max_drawdown"]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Benchmarked(Result):
-    """The result of :meth:`Portfolio.against`.
+    """The result of :meth:`Backtest.against` and :meth:`Portfolio.against`.
 
     Attributes
     ----------
     table : DataFrame
-        A row each for cagr, volatility, sharpe and max_drawdown: the book's, the benchmark's,
-        and the difference with its interval.
+        A row each for cagr, volatility, sharpe and max_drawdown: the account's ("book"), the
+        benchmark's, and the difference with its interval.
     name : str
         What the benchmark is.
     leverage : float
-        What the benchmark's returns over cash were multiplied by to give it the book's risk. It
-        is found from all the days: a yardstick, and not a rule that could have been traded.
+        What the benchmark's returns over cash were multiplied by to give it equal risk. It is
+        found from all the days: a yardstick, and not a rule that could have been traded.
     returns : DataFrame
-        The returns of the book and of the benchmark.
+        The returns of the account and of the benchmark.
     """
 
     table: pd.DataFrame
@@ -60,36 +56,23 @@ class Benchmarked(Result):
     def title(self) -> str:
         if abs(self.leverage - 1) < 0.005:
             return self.conclusion
-        return f"{self.conclusion}, shown at the book's risk (times {self.leverage:.2f})"
+        return f"{self.conclusion}, shown at equal risk (times {self.leverage:.2f})"
 
     def summary(self) -> pd.DataFrame:
         return self.table
 
 
-def equally_weighted(desk: Desk, orders: Orders) -> Book:
-    """The symbols in equal shares, set each month from the day of the first of ``orders``."""
-    if desk.terms.round_trip:
-        desk = desk.on(replace(desk.terms, fill="close"))
-    panel, start = desk.panel, desk.first + int(np.argmax(orders.rows >= 0))
-    trading = panel.trading()[start:]
-    shares = pd.DataFrame(trading / trading.sum(axis=1, keepdims=True), panel.dates[start:])
-    if isinstance(panel.dates, pd.DatetimeIndex):
-        return desk.trade(orders_of(shares, panel, desk.first, "monthly", 0.0)).book
-    month = max(round(panel.periods_per_year / 12), 1)
-    return desk.trade(orders_of(shares.iloc[::month], panel, desk.first, None, 0.0)).book
-
-
-def at_the_risk_of(book: Book, benchmark: Book) -> tuple[Book, float]:
+def at_the_risk_of(book: DailyRecord, benchmark: DailyRecord) -> tuple[DailyRecord, float]:
     """``benchmark`` mixed with cash, or levered, to the volatility of ``book``; and by how much."""
     own, other = ((each.net - each.cash).std() for each in (book, benchmark))
     leverage = float(own / other) if min(own, other) > 1e-14 else 1.0
     as_a_fund = Pricing.from_arrays(benchmark.net, np.empty(0), benchmark.cash, Terms(0.0), 0.0)
-    return Book.of(np.full(len(book.net) + 1, leverage), as_a_fund), leverage
+    return DailyRecord.of(np.full(len(book.net) + 1, leverage), as_a_fund), leverage
 
 
 def differences(
-    book: Book,
-    benchmark: Book,
+    book: DailyRecord,
+    benchmark: DailyRecord,
     metrics: Callable[[Floats], pd.DataFrame],
     periods_per_year: float,
     level: float,

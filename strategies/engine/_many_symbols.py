@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 from _regimes_base.kernels import kernel
 from strategies._inputs import Floats
 
-from ._book import Book
+from ._one_symbol import DailyRecord
 from ._quotes import EARLY, SHUT, UNLISTED, Quotes
 
 _DAYS_AHEAD = 48
 
 
-class Orders(NamedTuple):
+class WeightOrders(NamedTuple):
     """Weights to trade to, and when."""
 
     weights: Floats  # a row for each order, a column for each symbol
@@ -22,7 +22,7 @@ class Orders(NamedTuple):
     band: float  # an order is dropped if every weight is within this of it
 
 
-class Holdings(NamedTuple):
+class PortfolioRecord(NamedTuple):
     """A portfolio's record. Its tables have a column for each symbol, and are empty if not kept.
 
     Attributes
@@ -32,29 +32,33 @@ class Holdings(NamedTuple):
     interest : ndarray
         The part of each return that cash earned, or leverage paid.
     rows : ndarray
-        Those of the :class:`Orders`, without the orders that the band dropped.
+        Those of the :class:`WeightOrders`, without the orders that the band dropped.
     weights, trades : ndarray
         For each close: the shares of equity held after its fill, and bought at it.
     earned : ndarray
         Each symbol's part of each return, after its own costs and borrowing.
+    pending : ndarray
+        Each symbol's order that still waits for its market after the last close, or NaN.
     """
 
     quotes: Quotes
-    book: Book
+    daily: DailyRecord
     whole: Floats
     interest: Floats
     rows: NDArray[np.intp]
     weights: Floats
     trades: Floats
     earned: Floats
+    pending: Floats
 
     @classmethod
-    def of(cls, orders: Orders, quotes: Quotes, *, tables: bool) -> Self:
+    def of(cls, orders: WeightOrders, quotes: Quotes, *, tables: bool) -> Self:
         """The record of ``orders``."""
         n_days, n_symbols = quotes.starts.shape
         daily, rows = np.zeros((5, n_days)), orders.rows.copy()
         weights, trades, earned = kept = np.zeros((3, (n_days + 1) * tables, n_symbols))
-        _hold(orders._replace(rows=rows), quotes, daily, kept)
+        pending = np.full(n_symbols, np.nan)
+        _hold(orders._replace(rows=rows), quotes, daily, kept, pending)
         net, exposure, traded, whole, interest = daily
         earned = earned[:-1]
         if (net <= -1).any():
@@ -64,15 +68,15 @@ class Holdings(NamedTuple):
                 earned[last] /= lost
                 interest[last] /= lost
             net[last] = -1.0
-        book = Book(net, quotes.cash, exposure, traded)
-        return cls(quotes, book, whole, interest, rows, weights, trades, earned)
+        record = DailyRecord(net, quotes.cash, exposure, traded)
+        return cls(quotes, record, whole, interest, rows, weights, trades, earned, pending)
 
     @property
     def judged(self) -> slice:
         """The fills whose outcome is known, from that of the first order until any ruin."""
         start = int(np.argmax(self.rows >= 0)) + self.quotes.delay
         stop = len(self.whole) - self.quotes.open_to_open
-        if (ruin := self.book.net <= -1).any():
+        if (ruin := self.daily.net <= -1).any():
             stop = min(stop, int(ruin.argmax()) + 1)
         return slice(start, max(start, stop))
 
@@ -88,8 +92,10 @@ class Holdings(NamedTuple):
 
 
 @kernel
-def _hold(orders: Orders, quotes: Quotes, daily: Floats, kept: Floats) -> None:
-    """Fill ``daily`` and ``kept``. A day is counted as for one market, summed over the symbols.
+def _hold(
+    orders: WeightOrders, quotes: Quotes, daily: Floats, kept: Floats, pending: Floats
+) -> None:
+    """Fill the last three. A day is counted as for one market, summed over the symbols.
 
     The rows of ``daily`` are net, exposure, traded, whole and interest; the tables of ``kept`` are
     weights, trades and earned. Costs are paid out of the whole account in proportion, so they move
@@ -98,7 +104,7 @@ def _hold(orders: Orders, quotes: Quotes, daily: Floats, kept: Floats) -> None:
     starts, _, states, cash, cost, borrow, delay, _, _ = quotes
     (n_days, n_symbols), rows = starts.shape, orders.rows
     held, trades, values = np.zeros(n_symbols), np.zeros(n_symbols), np.zeros(n_symbols)
-    pending, ahead = np.full(n_symbols, np.nan), np.zeros((3, _DAYS_AHEAD, n_symbols))
+    ahead = np.zeros((3, _DAYS_AHEAD, n_symbols))
     growth = by_the_close = night = 1.0
     moves, latest = ahead[0, 0], -1  # the day of the last order that the band let through
     for day in range(n_days + 1):
@@ -139,7 +145,7 @@ def _hold(orders: Orders, quotes: Quotes, daily: Floats, kept: Floats) -> None:
 
 
 @kernel
-def _read_ahead(orders: Orders, quotes: Quotes, first: int, ahead: Floats) -> None:
+def _read_ahead(orders: WeightOrders, quotes: Quotes, first: int, ahead: Floats) -> None:
     """Some days' moves, nights and targets, by rows: pandas keeps a table by columns."""
     starts, ends, delay = quotes.starts, quotes.ends, quotes.delay
     weights, rows = orders.weights, orders.rows
@@ -214,7 +220,7 @@ def _totals(
 
 @kernel
 def _has_left_band(
-    orders: Orders,
+    orders: WeightOrders,
     states: NDArray[np.int8],
     held: Floats,
     moves: Floats,

@@ -16,7 +16,7 @@ _N_SUMS = len(Sums._fields)
 _CELLS_A_TASK = 250_000
 
 
-class Book(NamedTuple):
+class DailyRecord(NamedTuple):
     """One rule's record, valued at the closes; each field has a value for each return."""
 
     net: Floats

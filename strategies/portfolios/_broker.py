@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from _regimes_base.bars import require_real_opens
 from strategies._inputs import Mask
-from strategies.engine._holdings import Holdings, Orders
+from strategies.engine._many_symbols import PortfolioRecord, WeightOrders
 from strategies.engine._quotes import EARLY, OPEN, SHUT, UNLISTED, Quotes
 from strategies.engine._terms import Terms
 
@@ -16,7 +16,7 @@ from ._closing import Closing
 from ._panel import Panel, naming
 
 
-class Desk(NamedTuple):
+class Broker(NamedTuple):
     """Where and how orders are filled, from row ``first`` of the panel on."""
 
     panel: Panel
@@ -47,9 +47,9 @@ class Desk(NamedTuple):
         """The same markets on other terms, or from a later row."""
         return self.of(self.panel, self.first if first is None else first, self.closing, terms)
 
-    def trade(self, orders: Orders, *, tables: bool = False) -> Holdings:
+    def trade(self, orders: WeightOrders, *, tables: bool = False) -> PortfolioRecord:
         """The record of ``orders``, with the tables of each symbol only if they are wanted."""
-        return Holdings.of(orders, self.quotes, tables=tables)
+        return PortfolioRecord.of(orders, self.quotes, tables=tables)
 
 
 def _states(panel: Panel, early: Mask | None, terms: Terms) -> NDArray[np.int8]:

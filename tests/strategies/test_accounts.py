@@ -1,0 +1,70 @@
+"""What a backtest and a portfolio share."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import strategies
+from strategies import Terms, backtest, portfolio
+from strategies.portfolios import weigh
+from strategies.rules import decide, decide_by_regime
+
+
+def test_terms_go_whole_and_a_keyword_replaces_one(close):
+    terms, rule = Terms(7.0, 2, borrow_rate=0.03, cash_rate=0.02), strategies.mean_reversion
+    weights = rule(close).to_frame("A")
+    for run in (
+        lambda **given: backtest(close, rule, **given),
+        lambda **given: portfolio({"A": close}, weights, **given),
+    ):
+        assert run(terms=terms).returns.equals(run(**vars(terms)).returns)
+        assert vars(run(terms=terms, delay=0).terms) == vars(terms) | {"delay": 0}
+        with pytest.raises(ValueError, match="terms must be a Terms"):
+            run(terms={"cost_bps": 7})
+
+
+@pytest.mark.parametrize("options", [{}, {"delay": 2, "cost_bps": 5}, {"evaluate_from": "2016"}])
+def test_a_backtest_is_judged_as_its_rule_is(close, labels, options):
+    for given in (options, options | {"where": labels == "high"}):
+        run = backtest(close, strategies.rsi, **given)
+        expected = strategies.scrutinize(close, strategies.rsi, **given)
+        assert run.edge_test().summary().equals(expected.edge.summary())
+        assert run.scrutinize().checks.equals(expected.checks)
+        assert run.edge_test().causality == "built in"
+
+
+def test_a_backtest_is_flat_outside_where(close, labels):
+    high = labels == "high"
+    run = backtest(close, strategies.mean_reversion, where=high)
+    assert run.returns.equals(backtest(close, strategies.mean_reversion(close, where=high)).returns)
+
+
+def test_several_rules_have_orders_but_no_one_verdict(close):
+    run = backtest(close, {"long": 1, "short": -1})
+    assert run.next_order["target"].to_dict() == {"long": 1, "short": -1}
+    for method in (run.edge_test, run.scrutinize, run.against):
+        with pytest.raises(ValueError, match="has 2 rules"):
+            method()
+
+
+@pytest.mark.parametrize("delay", [0, 1, 2])
+def test_long_or_flat_is_the_same_account_in_both(close, delay):
+    positions = strategies.mean_reversion(close, long_only=True)
+    for end in range(990, 1000):
+        run = backtest(close[:end].rename("A"), positions, delay=delay)
+        held = portfolio({"A": close[:end]}, positions.to_frame("A"), delay=delay)
+        pd.testing.assert_frame_equal(run.next_order, held.next_order)
+        assert run.next_order.loc["A", "target"] == positions.iloc[end - 1 - delay]
+        assert run.next_order.loc["A", "decided"] == positions.iloc[end - 1]
+    assert np.allclose(run.against(n_paths=200).table, held.against(n_paths=200).table)
+
+
+def test_decided_positions_keep_their_causality(close, labels):
+    rules = {"low": 1, "high": lambda close: close.diff() < 0}
+    decided = decide_by_regime(close, rules, labels)
+    assert decided.causality == backtest(close, decided).causality == "checked"
+    assert backtest(close, decided).edge_test().causality == "checked"
+    prices = {"A": close, "B": close * 2}
+    weights = weigh(prices, {"A": decided, "B": decide(close, 1)})
+    assert weights.positions["A"].equals(decided.positions / 2)
+    assert portfolio(prices, weights).causality == "checked"

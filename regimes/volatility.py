@@ -137,7 +137,7 @@ def _yang_zhang(prices: pd.DataFrame, window: int) -> np.ndarray:
 
 def _garch(prices: pd.DataFrame, window: int) -> np.ndarray:
     """The next bar's variance by GJR-GARCH-t, refitted as it goes on earlier bars alone."""
-    from .models._garch_fitting import walk  # it loads numba
+    from _regimes_base.garch.fitting import walk  # it loads numba
 
     returns = log_returns(prices).to_numpy().copy()
     schedule = Schedule(len(returns), GARCH_MIN_HISTORY - 1, GARCH_REFIT_EVERY, GARCH_LOOKBACK)

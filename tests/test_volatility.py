@@ -78,9 +78,9 @@ def test_garch_is_archs_forecast_from_the_past():
 
 
 def test_a_garch_fit_that_has_not_converged_is_reported(bars, monkeypatch, caplog):
-    from regimes.models import _garch_fitting
+    from _regimes_base.garch import fitting
 
-    monkeypatch.setattr(_garch_fitting, "walk", partial(_garch_fitting.walk, max_iter=1))
+    monkeypatch.setattr(fitting, "walk", partial(fitting.walk, max_iter=1))
     assert realized_volatility(bars, estimator="garch").iloc[504:].notna().all()
     assert f"not converged on {bars.index[504]:%Y-%m-%d}" in caplog.text
 

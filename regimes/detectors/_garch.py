@@ -50,12 +50,13 @@ class GARCHDetector(HiddenStateDetector):
         return 20 * self.n_states
 
     def _fit_and_filter(self, moves: np.ndarray, known: int) -> StateFit:
-        from regimes.models import _garch_fitting as garch  # it loads numba
+        from _regimes_base.garch import fitting as garch  # it loads numba
+        from regimes.models._garch import smoothed
 
         past = moves[:known]
         fit = garch.fit_levels(past, self.n_states, _TOL, self.max_iter)
         filtered = garch.run_filter(moves, fit.point)
-        probabilities = filtered.smoothed() if self.hindsight else filtered.beliefs
+        probabilities = smoothed(filtered) if self.hindsight else filtered.beliefs
         n_parameters = self.n_states**2 + 4
         bic = n_parameters * math.log(known - 1) - 2 * fit.height
         return StateFit(probabilities, filtered.volatilities(past), bic, fit.converged)

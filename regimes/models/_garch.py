@@ -11,9 +11,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from _regimes_base.checks import positive_number, whole_number
+from _regimes_base.garch import fitting
+from _regimes_base.newton import jacobian
 
-from . import _garch_fitting as fitting
-from ._newton import jacobian
+from ._hmm_kernels import TRANSITIONS, backward
 from ._samples import one_series
 
 logger = logging.getLogger("regimes.models")
@@ -224,3 +225,14 @@ def _check_parameters(rows: np.ndarray, moves: np.ndarray) -> None:
             "Each row of the transition matrix must be probabilities that sum to 1, with some "
             "chance of leaving the state."
         )
+
+
+def smoothed(filtered: fitting.Filtered) -> np.ndarray:
+    """Each state's probability given all the days.
+
+    The variances do not depend on past states, so the backward pass is that of any HMM.
+    """
+    (n, k), beliefs = filtered.beliefs.shape, filtered.beliefs.copy()
+    model = np.hstack([np.zeros((k, TRANSITIONS)), fitting.chain_of(filtered.point)[0, :k]])
+    backward(np.zeros(n), model, tuple(range(k)), beliefs, np.zeros((k, TRANSITIONS + k + 1)))
+    return beliefs

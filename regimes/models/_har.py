@@ -14,9 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from _regimes_base.kernels import kernel
+from _regimes_base.newton import REFIT_TOL, Surface, climb, moments
 from _regimes_base.schedule import Schedule
-
-from ._newton import REFIT_TOL, Surface, climb, moments
 
 
 class Term(NamedTuple):

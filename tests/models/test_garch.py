@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from _regimes_base.garch import fitting
 from regimes import GARCHDetector, SwitchingGARCH, log_returns
-from regimes.models import _garch_fitting as fitting
+from regimes.models._garch import smoothed
 
 TWO = [[0.01, 0.01, 0.12, 0.90, 7], [0.06, 0.01, 0.22, 0.86, 9]], [[0.995, 0.005], [0.01, 0.99]]
 APART = [[0.02, 0.03, 0.08, 0.85, 8], [0.6, 0.05, 0.1, 0.75, 6]], [[0.99, 0.01], [0.02, 0.98]]
@@ -55,7 +56,7 @@ def test_the_filter_is_a_sum_over_all_paths(seed, k):
     total = by_day[-1].sum()
     assert model.score(returns) == pytest.approx(math.log(total))
     assert model.predict_proba(returns).iloc[-1].to_numpy() == pytest.approx(by_day[-1] / total)
-    assert model._filter(returns)[0].smoothed()[1:] == pytest.approx(by_day / total)
+    assert smoothed(model._filter(returns)[0])[1:] == pytest.approx(by_day / total)
 
 
 @given(st.integers(0, 1000), st.integers(1, 3))

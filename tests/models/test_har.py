@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import lsq_linear, minimize
 
+from _regimes_base.newton import climb
 from _regimes_base.schedule import Schedule
 from regimes.models._har import Term, smooth, walk
-from regimes.models._newton import climb
 
 
 @given(st.lists(st.floats(-1e3, 1e3) | st.just(np.nan), min_size=1), st.floats(0.5, 100))

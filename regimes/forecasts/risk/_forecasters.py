@@ -10,8 +10,8 @@ import pandas as pd
 
 from _regimes_base.alignment import align
 from _regimes_base.checks import whole_number
+from _regimes_base.garch import fitting as garch
 from _regimes_base.series import day_name, price_table
-from regimes.models import _garch_fitting as garch
 from regimes.models._har import smooth
 from regimes.volatility import rolling_mean
 

@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from _regimes_base.newton import REFIT_TOL, Summit, Surface, climb, jacobian, moments
 from _regimes_base.schedule import Refit, Schedule
 
-from . import _garch_kernels as kernels
-from ._garch_kernels import DOWN, MEMORY, OMEGA, TAIL, UP, WIDTH
-from ._hmm_kernels import TRANSITIONS, backward
-from ._newton import REFIT_TOL, Summit, Surface, climb, jacobian, moments
+from . import kernels
+from .kernels import DOWN, MEMORY, OMEGA, TAIL, UP, WIDTH
 
 MAX_STATES = 3
 FEWEST_MOVES = 20  # non-zero returns for each state
@@ -41,16 +40,6 @@ class Filtered(NamedTuple):
         """The root mean square of each state's days. Its long-run variance may be far from that."""
         beliefs = self.beliefs[: len(returns)]
         return np.sqrt(np.einsum("tk,t->k", beliefs, returns**2) / beliefs.sum(axis=0))
-
-    def smoothed(self) -> np.ndarray:
-        """Each state's probability given all the days.
-
-        The variances do not depend on past states, so the backward pass is that of any HMM.
-        """
-        (n, k), beliefs = self.beliefs.shape, self.beliefs.copy()
-        model = np.hstack([np.zeros((k, TRANSITIONS)), chain_of(self.point)[0, :k]])
-        backward(np.zeros(n), model, tuple(range(k)), beliefs, np.zeros((k, TRANSITIONS + k + 1)))
-        return beliefs
 
 
 def count_states(point: np.ndarray) -> int:
@@ -158,6 +147,22 @@ def fit_levels(returns: np.ndarray, n_states: int, tol: float, max_iter: int) ->
     return summit._replace(point=_reordered(point, order))
 
 
+def fit_to_forecast(
+    returns: np.ndarray, start: np.ndarray | None = None, max_iter: int = 200
+) -> tuple[Summit, float]:
+    """One state, fitted as closely as a forecast needs, and the variance that opens its filter.
+
+    A long-run variance is a poor opening, as it has a pole where many stocks' fits lie.
+    """
+    mean_square = _mean_square(returns)
+    opening = _mean_square(returns[:_OPENING]) or mean_square
+    limits = bounds(1, mean_square)
+    limits[1, TAIL] = 1 / _LEAST_NU
+    surface = partial(measure, returns, opening=opening)
+    start = _usual(mean_square) if start is None else start
+    return climb(surface, start, limits, REFIT_TOL, max_iter), opening
+
+
 def walk(
     returns: np.ndarray, n_states: int, schedule: Schedule, max_iter: int = 200
 ) -> Iterator[tuple[Refit, Summit, Filtered]]:
@@ -171,14 +176,8 @@ def walk(
         if n_states > 1:
             last = fit(past, n_states, _ROUGH, max_iter)
         else:
-            # A long-run variance is a poor start, as it has a pole where many stocks' fits lie.
-            mean_square = _mean_square(past)
-            opening = _mean_square(past[:_OPENING]) or mean_square
-            start = last.point if last and len(past) >= _SETTLED else _usual(mean_square)
-            surface = partial(measure, past, opening=opening)
-            limits = bounds(1, mean_square)
-            limits[1, TAIL] = 1 / _LEAST_NU
-            last = climb(surface, start, limits, REFIT_TOL, max_iter)
+            start = last.point if last and len(past) >= _SETTLED else None
+            last, opening = fit_to_forecast(past, start, max_iter)
         _, variances, beliefs = run_filter(returns[first : refit.served.stop], last.point, opening)
         skip = refit.served.start - first
         yield refit, last, Filtered(last.point, variances[skip:].copy(), beliefs[skip:].copy())

@@ -40,19 +40,17 @@ def align(values: Any, dates: pd.Index, what: str, source: Source = "own") -> An
     if not isinstance(values, pd.Series | pd.DataFrame):
         values = dated(values, what)  # polars has no index, but may have a column of dates
         if not isinstance(getattr(values, "index", None), pd.DatetimeIndex):
-            return _by_row(values, dates, what)
+            return by_row(values, dates, what)
     elif values.index.dtype != dates.dtype or not values.index.equals(dates):
         values = dated(values, what)
     if values.index.equals(dates) and (source == "own" or not np.any(values.isna())):
         return values
-    if not values.index.is_unique:
-        twice = day_name(values.index[values.index.duplicated()][0])
-        raise ValueError(f"The {what} have {twice} twice. Keep one row for each date.")
+    require_one_a_date(values.index, what)
     if source == "own":
         _check_same_calendar(values.index, dates, what)
         return values.reindex(dates)
     if isinstance(values.index, pd.DatetimeIndex) != isinstance(dates, pd.DatetimeIndex):
-        raise ValueError(_no_shared_date(values.index, dates, what))
+        raise ValueError(no_shared_date(values.index, dates, what))
     known = values.dropna(how="all").sort_index()
     if not isinstance(dates, pd.DatetimeIndex):
         return known.reindex(dates, method="ffill" if source == "standing" else None)
@@ -136,7 +134,15 @@ def _known_from(
     return pd.DatetimeIndex(np.maximum(stamps.to_numpy(), ends))
 
 
-def _by_row(values: Any, dates: pd.Index, what: str) -> pd.Series | pd.DataFrame:
+def require_one_a_date(stamps: pd.Index, what: str) -> None:
+    """Refuse a date that comes twice."""
+    if not stamps.is_unique:
+        twice = day_name(stamps[stamps.duplicated()][0])
+        raise ValueError(f"The {what} have {twice} twice. Keep one row for each date.")
+
+
+def by_row(values: Any, dates: pd.Index, what: str) -> pd.Series | pd.DataFrame:
+    """Values that have no dates, a row for each of ``dates``."""
     array = values if isinstance(values, pd.Series | pd.DataFrame) else np.array(values)
     if array.ndim not in (1, 2) or len(array) != len(dates):
         raise ValueError(
@@ -150,7 +156,7 @@ def _check_same_calendar(own: pd.Index, dates: pd.Index, what: str) -> None:
     covered = dates.get_indexer(own)
     same_kind = isinstance(own, pd.DatetimeIndex) == isinstance(dates, pd.DatetimeIndex)
     if not (same_kind and (covered >= 0).any()):
-        raise ValueError(_no_shared_date(own, dates, what))
+        raise ValueError(no_shared_date(own, dates, what))
     strays = own[covered < 0]
     strays = strays[(strays > dates[0]) & (strays < dates[-1])]
     if len(strays):
@@ -169,7 +175,8 @@ def _check_same_calendar(own: pd.Index, dates: pd.Index, what: str) -> None:
         )
 
 
-def _no_shared_date(own: pd.Index, dates: pd.Index, what: str) -> str:
+def no_shared_date(own: pd.Index, dates: pd.Index, what: str) -> str:
+    """The error for values that cannot be put on ``dates``."""
     return (
         f"The {what} share no date with the closes: their index is {_span(own)}, and that of "
         f"the closes is {_span(dates)}. {how_to_match(own, dates)}"

@@ -134,6 +134,10 @@ def _checked(prices: Any) -> tuple[pd.DataFrame | None, pd.Series]:
         table, close = None if table is None else table[once], close[once]
     require_order(close.index, "the prices")
     refuse_gross_returns(values)
+    if (carried := getattr(given, "attrs", None)) and not close.attrs:  # such as the clock
+        close.attrs = carried
+        if table is not None:
+            table.attrs = carried
     return table, close
 
 

@@ -1,6 +1,7 @@
 from .daily._ledger import Ledger as Ledger
 from .data import DataError as DataError
 from .data import Market as Market
+from .data import closing_at as closing_at
 from .data import load_markets as load_markets
 from .data import load_prices as load_prices
 from .data import read_returns as read_returns

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from regimes._writing import write_together
+from _regimes_base.writing import write_together
 
 
 def test_a_replaced_file_keeps_its_permissions_and_links(tmp_path):

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from _regimes_base.checks import true_or_false, unknown
+from _regimes_base.writing import check_outputs
 from regimes import data, detectors
-from regimes._writing import check_outputs
 from regimes.daily._freshness import without_running_bar
 from regimes.data._rates import read_rates
 from regimes.research._inputs import Inputs, files_among

@@ -1,8 +1,8 @@
-from ._cache import cache_dir as cache_dir
 from ._errors import DataError as DataError
 from ._errors import RateLimitError as RateLimitError
 from ._errors import UnknownTickerError as UnknownTickerError
 from ._errors import YahooError as YahooError
+from ._loading import closing_at as closing_at
 from ._loading import load_markets as load_markets
 from ._loading import load_prices as load_prices
 from ._market import Market as Market
@@ -12,3 +12,4 @@ from ._returns import read_returns as read_returns
 from ._sample import sample_markets as sample_markets
 from ._sample import sample_prices as sample_prices
 from ._synthetic import synthetic_prices as synthetic_prices
+from .yahoo._source import cache_dir as cache_dir

@@ -1,64 +1,17 @@
 """When a market trades: by its exchange's calendar where that is known, else by its own dates."""
 
-import contextlib
-import re
-from functools import cache
-from importlib.metadata import version
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from _regimes_base.checks import unknown
+from _regimes_base.clock import EXCHANGES, SETTLING, Clock, exchange_in, sessions
 from _regimes_base.series import is_slower_than_daily, periods_per_year
 
-from ._cache import cache_dir, read_cached, write_cached
-from ._instruments import name_key
-
-SETTLING = pd.Timedelta(minutes=30)  # closing auctions and late prints move a close this long
 EVERY_DAY = 365
 RECENT_BARS = 22  # enough to tell their spacing
-
-# Indices as Yahoo and file names spell them, without spaces or signs.
-_INDICES = {
-    "XNYS": "spx gspc sp500 spy ndx nasdaq100 qqq rut russell2000 iwm ixic nasdaqcomposite "
-    "nasdaqcom dji djia vix",
-    "XETR": "gdaxi dax",
-    "XLON": "ftse ftse100 ukx",
-    "XPAR": "fchi cac40",
-    "XTKS": "n225 nikkei225",
-    "XHKG": "hsi",
-}
-_BY_INDEX = {name: code for code, names in _INDICES.items() for name in names.split()}
-# The stock exchange in each time zone that Yahoo reports for a share or a fund.
-_BY_ZONE = {
-    "America/New_York": "XNYS",
-    "America/Toronto": "XTSE",
-    "America/Sao_Paulo": "BVMF",
-    "Europe/London": "XLON",
-    "Europe/Berlin": "XETR",
-    "Europe/Paris": "XPAR",
-    "Europe/Amsterdam": "XAMS",
-    "Europe/Zurich": "XSWX",
-    "Europe/Madrid": "XMAD",
-    "Europe/Rome": "XMIL",
-    "Asia/Tokyo": "XTKS",
-    "Asia/Hong_Kong": "XHKG",
-    "Asia/Shanghai": "XSHG",
-    "Australia/Sydney": "XASX",
-}
-# Older holidays are complete only for New York; elsewhere they would pass for missing days.
-_FIRST_DAY = {"XNYS": "1927-01-01"}
-_FIRST_DAY_ELSEWHERE = "2005-01-01"
+HALF_DAY_HOURS = 4.0  # by which an exchange may close early
 _EARLIEST_CLOSE = pd.Timedelta(hours=3)  # in UTC, a little before Wellington's
-
-
-class Sessions(NamedTuple):
-    """An exchange's trading days, and when each closes in UTC."""
-
-    days: np.ndarray
-    closes: np.ndarray
 
 
 class Hours(NamedTuple):
@@ -68,6 +21,19 @@ class Hours(NamedTuple):
     earliest_close: float  # in hours after midnight
     bar_finished: float
     needs_next_open: bool = False  # then Friday's bar waits for Monday
+
+    @property
+    def clock(self) -> Clock:
+        """When a day's close is set."""
+        latest = self.bar_finished - SETTLING / pd.Timedelta(hours=1)
+        if self.needs_next_open:
+            return Clock(self.zone, latest, latest, fridays_on_sunday=True)
+        if latest - self.earliest_close > HALF_DAY_HOURS:
+            return Clock(self.zone, self.earliest_close, latest)
+        exchange = exchange_in(self.zone)
+        if exchange and EXCHANGES[exchange].close == latest:
+            return Clock.of(exchange)
+        return Clock(self.zone, latest, latest)
 
     def closed(self, day: pd.Timestamp) -> pd.Timestamp:
         """The earliest moment, in UTC, at which ``day``'s close can be known."""
@@ -81,39 +47,6 @@ class Hours(NamedTuple):
     def _at(self, day: pd.Timestamp, hours: float) -> pd.Timestamp:
         local = day + pd.Timedelta(minutes=round(60 * hours))
         return local.tz_localize(self.zone, True, "shift_forward").tz_convert("UTC")
-
-
-def calendar_of(name: str, zone: str = "", instrument: str = "") -> str | None:
-    """The exchange_calendars code for a well-known index, or for what Yahoo says of a ticker."""
-    if instrument == "CRYPTOCURRENCY":
-        return "24/7"
-    if instrument == "MUTUALFUND":  # elsewhere, a fund keeps the holidays of its domicile
-        return "XNYS" if zone == "America/New_York" else None
-    if instrument in ("EQUITY", "ETF"):
-        return _BY_ZONE.get(zone)
-    return _BY_INDEX.get(name_key(name))
-
-
-@cache
-def sessions(code: str) -> Sessions:
-    """The sessions up to some months ahead, kept on disk as they are slow to work out."""
-    path = cache_dir() / "calendars" / f"{re.sub(r'[^A-Za-z0-9]', '_', code)}.parquet"
-    edition = f"{version('exchange_calendars')} {pd.Timestamp.now().to_period('Q')}"
-    stored = read_cached(path, ["day", "close"])
-    if stored and stored[1].get("edition") == edition:
-        table = stored[0]
-    else:
-        import exchange_calendars
-
-        if code not in (known := exchange_calendars.get_calendar_names()):
-            raise ValueError(unknown("calendar", code, known))
-        start = _FIRST_DAY.get(code, _FIRST_DAY_ELSEWHERE)
-        closes = exchange_calendars.get_calendar(code, start=start).closes
-        days = closes.index.to_numpy().astype("datetime64[D]")
-        table = pa.table({"day": days, "close": closes.dt.tz_localize(None).to_numpy()})
-        with contextlib.suppress(OSError):
-            write_cached(path, table, {"edition": edition})
-    return Sessions(table["day"].to_numpy(), table["close"].to_numpy())
 
 
 def utc_now() -> pd.Timestamp:

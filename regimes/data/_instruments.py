@@ -24,10 +24,14 @@ _PRICE_INDICES = re.compile(
 _ONLY_AS_INDEX = ("^move", "^skew")  # without the sign, these may be shares
 
 
+def bare_name(name: str) -> str:
+    """A name in lower case, without what downloads add: "7203.t" for "7203.T_daily.csv"."""
+    return _AROUND_NAME.sub("", _FILE_SUFFIX.sub("", name[:100].lower()))
+
+
 def name_key(name: str) -> str:
     """A name in lower case, without spaces, signs or what downloads add: "spx" for "^SPX_d.csv"."""
-    bare = _AROUND_NAME.sub("", _FILE_SUFFIX.sub("", name[:100].lower()))
-    return re.sub(r"[\s^$&._-]", "", bare)
+    return re.sub(r"[\s^$&._-]", "", bare_name(name))
 
 
 def is_price_index(name: str) -> bool:

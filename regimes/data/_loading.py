@@ -9,10 +9,10 @@ from functools import partial
 import pandas as pd
 import pyarrow as pa
 
+from _regimes_base.clock import clock_of, closing_at
 from _regimes_base.frames import as_pandas
 from _regimes_base.progress import track
 
-from ._calendars import calendar_of
 from ._errors import DataError, listing, quoted
 from ._instruments import ALIASES
 from ._market import Market
@@ -27,6 +27,7 @@ from ._sources import (
     name_of,
     named_sources,
 )
+from ._venues import calendar_of, clock_by_name
 from .files._reader import Reading, readings_in
 from .yahoo._source import Yahoo
 
@@ -176,7 +177,10 @@ def _loaders(
     def load(market_name: str, own_symbol: str, reading: Reading) -> Market:
         with blaming(f"{label}, {own_symbol}" if several else label):
             prices, notices = reading()
-        calendar = calendar_of(own_symbol) or calendar_of(market_name)
+        names = (own_symbol, market_name, "" if several else name_of(source))
+        calendar = next(filter(None, map(calendar_of, names)), None)
+        if clock := clock_of(source) or clock_of(prices) or clock_by_name(*names):
+            prices = closing_at(prices, clock)
         return Market(market_name, prices, origin, notices=tuple(notices), calendar=calendar)
 
     loaders: dict[str, Callable[[], Market]] = {}
@@ -191,7 +195,8 @@ def _within(market: Market, options: Options) -> Market:
     if options.window == (None, None):
         return market
     with blaming(market.name):
-        return replace(market, prices=readings_in(market.prices, options)[""]().prices)
+        prices = readings_in(market.prices, options)[""]().prices
+    return replace(market, prices=closing_at(prices, market.clock) if market.clock else prices)
 
 
 def _pick(readings: dict[str, Reading], symbol: str) -> dict[str, Reading]:

@@ -7,11 +7,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from _regimes_base.clock import EXCHANGES, Clock, clock_of, closing_at
 from _regimes_base.results import Result
 from _regimes_base.series import day_name
 
 from . import _calendars as calendars
 from ._quality import Finding, check_quality, untradable
+from ._venues import clock_by_name
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -39,6 +41,24 @@ class Market(Result):
     notices: tuple[str, ...] = ()
     calendar: str | None = None
     hours: calendars.Hours | None = None
+
+    def __post_init__(self) -> None:
+        if self.clock is None and (clock := self._clock_of_venue()):
+            object.__setattr__(self, "prices", closing_at(self.prices, clock))
+
+    @property
+    def clock(self) -> Clock | None:
+        """When each day's close is set, if that is known. The prices carry it with them."""
+        return clock_of(self.prices)
+
+    def _clock_of_venue(self) -> Clock | None:
+        if self.hours:
+            return self.hours.clock
+        if self.calendar not in EXCHANGES:
+            return None
+        by_name = clock_by_name(self.source.removeprefix("Yahoo "), self.name)
+        is_option_index = self.calendar == "XNYS" and by_name == Clock.of("XCBF")
+        return by_name if is_option_index else Clock.of(self.calendar)
 
     @cached_property
     def quality(self) -> tuple[Finding, ...]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regimes._writing import csv_text, encoded, write_together
+from _regimes_base.writing import csv_text, encoded, write_together
 from regimes.research._document import Document, Row
 from regimes.research.sections import SECTIONS
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from _regimes_base.results import Result
-from regimes._writing import check_outputs, write_together
+from _regimes_base.writing import check_outputs, write_together
 from regimes.detectors import as_detector
 from regimes.report.charts._breadth import plot_breadth
 from regimes.report.charts._edges import plot_edges

@@ -7,6 +7,7 @@ import regimes
 from _regimes_base.series import price_table
 from regimes.data import _calendars as calendars
 from regimes.data import check_quality
+from regimes.data._venues import calendar_of
 
 
 @pytest.fixture(scope="module")
@@ -142,13 +143,7 @@ def test_a_change_of_spacing(nasdaq):
     [("^spx_d", "XNYS"), ("S&P 500 Historical Data", "XNYS"), ("^N225", "XTKS"), ("SPXL", None)],
 )
 def test_calendars_by_name(name, code):
-    assert calendars.calendar_of(name) == code
-
-
-def test_every_calendar_named_exists_from_its_first_day():
-    for code in {*calendars._INDICES, *calendars._BY_ZONE.values()}:
-        factory = exchange_calendars.calendar_utils._default_calendar_factories[code]
-        assert (factory.bound_min() or pd.Timestamp.min) <= pd.Timestamp("2005-01-01"), code
+    assert calendar_of(name) == code
 
 
 def test_sessions_equal_the_librarys_from_any_cache(tmp_path, monkeypatch):

@@ -10,8 +10,8 @@ import yfinance
 from filelock import FileLock
 
 import regimes
+from _regimes_base import cache
 from regimes.data import RateLimitError, UnknownTickerError, YahooError, cache_dir
-from regimes.data import _cache as cache
 from regimes.data.yahoo import _download as download
 
 DAY = pd.Timedelta(days=1)

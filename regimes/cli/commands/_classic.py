@@ -1,6 +1,6 @@
 """``regimes classic``: the 2014 study."""
 
-from regimes._writing import write_together
+from _regimes_base.writing import write_together
 from regimes.cli._inputs import check_out, load
 from regimes.cli._running import Status
 from regimes.cli._settings import Settings

@@ -5,6 +5,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from _regimes_base.cache import cache_dir
 from regimes.cli._inputs import chosen_detector, chosen_rules, load, rule_run
 from regimes.cli._running import Status
 from regimes.cli._settings import Settings
@@ -16,7 +17,6 @@ from regimes.daily._ledger import Ledger
 from regimes.daily._positions import ChosenRule, Winners
 from regimes.data import DataError, Market
 from regimes.data import _calendars as calendars
-from regimes.data._cache import cache_dir
 from regimes.report._files import json_text
 from regimes.report._study import Study
 from regimes.research._document import Document

@@ -16,6 +16,7 @@ import pandas as pd
 from regimes.data import _calendars as calendars
 from regimes.data._errors import RateLimitError, UnknownTickerError, YahooError
 from regimes.data._instruments import untradable_kind
+from regimes.data._venues import calendar_of
 
 from ._history import PRICES, ROLES, History, rescaled
 from ._hours import closed_at_next_open, closes_are_opens, finished, hours_of
@@ -96,7 +97,7 @@ def _attempt(ticker: str, older: bool) -> History:
         raise YahooError("Yahoo sent no prices")
 
     zone = facts["exchangeTimezoneName"]
-    calendar = calendars.calendar_of(ticker, zone, facts["instrumentType"] or "")
+    calendar = calendar_of(ticker, zone, facts["instrumentType"] or "")
     history = History(sent, asked, calendar, hours=hours_of(facts, zone, calendar))
     if repaired is None:
         history.notices.append("yfinance could not check these prices for Yahoo's known errors.")

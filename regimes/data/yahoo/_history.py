@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from regimes.data._cache import read_cached, write_cached
+from _regimes_base.cache import read_cached, write_cached
 from regimes.data._calendars import Hours
 
 ROLES = {

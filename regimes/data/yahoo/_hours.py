@@ -16,7 +16,6 @@ _ROUND_THE_CLOCK = pd.Timedelta(hours=20)
 _BUSY_VOLUME = 1e6  # shares a day, at which no five minutes pass without a trade
 _SETTLING_HOURS = calendars.SETTLING / _HOUR
 _NOON = 12.0  # no future settles earlier, even on a half day
-_HALF_DAY_HOURS = 4.0  # by which an exchange may close early
 _FUND_DELAY_HOURS = 5.0  # a US fund's price for 16:00 is stamped at about 20:05
 
 Facts = Mapping[str, Any]  # yfinance's history_metadata
@@ -33,7 +32,7 @@ def hours_of(facts: Facts, zone: str, calendar: str | None) -> Hours | None:
         return None
     opens, closes = (stamp.hour + stamp.minute / 60 for stamp in session)
     delay = _FUND_DELAY_HOURS if instrument == "MUTUALFUND" else _SETTLING_HOURS
-    return Hours(zone, max(opens, closes - _HALF_DAY_HOURS), closes + delay)
+    return Hours(zone, max(opens, closes - calendars.HALF_DAY_HOURS), closes + delay)
 
 
 def finished(

@@ -12,9 +12,9 @@ from urllib.parse import quote
 import numpy as np
 import pandas as pd
 
+from _regimes_base.cache import cache_dir
 from regimes.data import _calendars as calendars
 from regimes.data._bars import Rows, Window, clean_prices
-from regimes.data._cache import cache_dir
 from regimes.data._errors import DataError, UnknownTickerError, YahooError, counted
 from regimes.data._instruments import ALIASES
 from regimes.data._market import Market

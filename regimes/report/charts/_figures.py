@@ -20,7 +20,7 @@ import numpy as np
 from markupsafe import Markup
 
 from _regimes_base import charts
-from regimes._writing import replacing
+from _regimes_base.writing import replacing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

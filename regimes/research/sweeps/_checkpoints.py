@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from regimes._writing import replacing
+from _regimes_base.writing import replacing
 from regimes.data import Market
 from strategies import Terms
 from strategies.evidence import LuckRecords

@@ -11,7 +11,7 @@ import pandas as pd
 
 from _regimes_base.inference import SIGNIFICANCE
 from _regimes_base.results import Result
-from regimes._writing import check_outputs, csv_text, replacing
+from _regimes_base.writing import check_outputs, csv_text, replacing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

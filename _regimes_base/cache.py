@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from regimes._writing import replacing
+from _regimes_base.writing import replacing
 
 FORMAT_VERSION = 1
 _KEY = b"regimes"

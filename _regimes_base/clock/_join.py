@@ -1,0 +1,241 @@
+"""The one join: what was known of outside values at each close of a market."""
+
+import logging
+import math
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from _regimes_base.alignment import by_row, no_shared_date, require_one_a_date
+from _regimes_base.frames import dated, has_dates
+from _regimes_base.series import day_name, is_slower_than_daily, periods_per_year
+
+from ._clocks import Clock, clock_of, presumed_clock, share_holidays
+from ._exchanges import SETTLING
+from ._leads import leads
+from ._periods import period_ends
+
+logger = logging.getLogger("regimes.clock")
+
+Untimed = Literal["presumed", "late", "together"]
+
+HOW_TO_GIVE_TIMES = (
+    'Give the times with regimes.closing_at(prices, "15:30 Asia/Tokyo"), or under [closes_at] in '
+    "the settings."
+)
+_HOLIDAYS = 7  # days for which a value stands, at least
+_STANDS_UNREMARKED = 31  # days
+_DAY = np.timedelta64(1, "D")
+
+
+class Known(NamedTuple):
+    """What was known at each close.
+
+    Attributes
+    ----------
+    values
+        On the market's dates. Missing before the first is known, and once the latest is too old.
+    age
+        The market's closes since the latest value was new to it: 0 if it is, and NaN for none.
+    notices
+        What a user should be told: that the market waits, or that the values end too early.
+    """
+
+    values: Any
+    age: pd.Series
+    notices: tuple[str, ...] = ()
+
+    def announced(self) -> Any:
+        """The values, with the notices logged."""
+        for notice in self.notices:
+            logger.warning("%s", notice)
+        return self.values
+
+
+def known(
+    values: Any,
+    at: pd.Series | pd.DataFrame | pd.Index,
+    what: str = "values",
+    *,
+    lifetime: float | None = None,
+    untimed: Untimed = "presumed",
+    settled: bool = False,
+) -> Known:
+    """The latest of ``values`` that was known at each close of the prices ``at``.
+
+    A value is known when its market closes on the last day that it covers. A row with no value is
+    no news. An array has no dates, and must have a row for each close.
+
+    Parameters
+    ----------
+    what
+        What messages call the values, as a plural.
+    lifetime
+        The greatest age, in closes, at which a value is used. In any case that is a week, or a
+        period and a half of a slower series. With `math.inf`, as for a rate of interest, each
+        value applies from its own date until the next.
+    untimed
+        What holds if either side has no clock. It is "presumed" to close with New York, or values
+        with the prices whose holidays they keep; if the prices then follow the values, they wait.
+        Or the values come too "late" for their date's close, or "together" with it.
+    settled
+        Count what comes within half an hour of the close, as the VIX does. That suits a forecast,
+        which is made in the evening, but no order at that close.
+    """
+    dates = at if isinstance(at, pd.Index) else at.index
+    own_clock, values = clock_of(values), dated(values, what)
+    if not isinstance(values, pd.Series | pd.DataFrame):
+        return Known(by_row(values, dates, what), pd.Series(0.0, dates))
+    require_one_a_date(values.index, what)
+    if has_dates(values.index) != has_dates(dates):
+        raise ValueError(no_shared_date(values.index, dates, what))
+    if np.any(values.isna()):
+        values = values.dropna(how="all")
+    stands = lifetime == math.inf
+    if not (has_dates(dates) and len(values) and len(dates)):
+        found = values.sort_index().reindex(dates, method="ffill" if stands else None)
+        return Known(found, pd.Series(0.0, dates).where(dates.isin(values.index)))
+
+    own, wanted = _last_days(values.index, dates, stands)
+    notices: list[str] = []
+    if stands or _has_times(own) or periods_per_year(dates) > 366:
+        rows = _rows_by_stamp(own, wanted, stands, untimed)
+    else:
+        meeting = _Meeting(values, at, own.astype("M8[D]"), wanted.astype("M8[D]"), what)
+        rows, notices = meeting.rows(own_clock, clock_of(at), untimed, settled)
+
+    places = np.arange(len(rows))
+    age = places - np.maximum.accumulate(np.where(np.diff(rows, prepend=-1) != 0, places, 0))
+    longest = max(_STANDS_UNREMARKED if stands else _HOLIDAYS, _period_and_a_half(values.index))
+    too_old = (rows >= 0) & (wanted - own[rows] > longest * _DAY)
+    if lifetime is not None:
+        too_old |= (rows >= 0) & (age > lifetime)
+    if too_old[-1] and not (stands and len(values) == 1):
+        notices.append(_ended_early(what, values.index[rows[-1]], dates[-1], stands))
+    usable = (rows >= 0) & (stands | ~too_old)
+    found = values.set_axis(pd.RangeIndex(len(values))).reindex(np.where(usable, rows, -1))
+    found = found.set_axis(dates)
+    found.attrs = dict(getattr(at, "attrs", {}))  # they are now known when the prices are
+    return Known(found, pd.Series(np.where(rows >= 0, age, np.nan), dates), tuple(notices))
+
+
+class _Meeting(NamedTuple):
+    """Daily or slower values and prices, with the day on which each row of them ends."""
+
+    values: pd.Series | pd.DataFrame
+    prices: pd.Series | pd.DataFrame | pd.Index
+    own: np.ndarray
+    wanted: np.ndarray
+    what: str
+
+    def rows(
+        self, own_clock: Clock | None, clock: Clock | None, untimed: Untimed, settled: bool
+    ) -> tuple[np.ndarray, list[str]]:
+        """The row of the values that is the latest at each close, or -1, and any notice."""
+        same_day, day_before = self._on("right"), self._on("left")
+        if own_clock and clock:
+            return self._by_clocks(own_clock, clock, settled), []
+        if untimed != "presumed":
+            return same_day if untimed == "together" else day_before, []
+        abroad = not share_holidays(self.own, self.wanted)
+        rows = same_day
+        if abroad or own_clock:
+            rows = self._by_clocks(
+                own_clock or presumed_clock(self.values.index),
+                clock or presumed_clock(pd.DatetimeIndex(self.wanted)),
+                settled,
+            )
+        waits = "are used a bar late, as it is not known that they are set before the prices close"
+        if (rows < same_day).sum() > (day_before < same_day).sum() / 2:
+            return rows, [f"The {self.what} {waits}. {HOW_TO_GIVE_TIMES}"]
+        if (since := self._follow_since(abroad)) is None:
+            return rows, []
+        start = f" from {self.wanted[since]}" if since else ""
+        notice = (
+            f"The {self.what} are used a bar late{start}: the prices follow them by a day, as "
+            f"those of a market that closes first do. {HOW_TO_GIVE_TIMES}"
+        )
+        late = np.where(np.arange(len(rows)) >= since, np.minimum(rows, day_before), rows)
+        return late, [notice]
+
+    def _on(self, side: Literal["left", "right"]) -> np.ndarray:
+        return np.searchsorted(self.own, self.wanted, side) - 1
+
+    def _by_clocks(self, own_clock: Clock, clock: Clock, settled: bool) -> np.ndarray:
+        if own_clock == clock:
+            return self._on("right")
+        closes = clock.closes(self.wanted, earliest=True) + settled * SETTLING.to_timedelta64()
+        moments = np.maximum.accumulate(own_clock.closes(self.own))
+        return np.searchsorted(moments, closes, "right") - 1
+
+    def _follow_since(self, abroad: bool) -> int | None:
+        """The close from which the prices are seen to follow the values, if they ever are."""
+        close = self.prices.get("close") if isinstance(self.prices, pd.DataFrame) else self.prices
+        if not (_is_numbers(close) and _is_numbers(self.values)):
+            return None
+        _, rows, own_rows = np.intersect1d(self.wanted, self.own, return_indices=True)
+        follower, leader = close.to_numpy(float), self.values.to_numpy(float)
+        levels = np.column_stack([follower[rows], leader[own_rows]])
+        with np.errstate(all="ignore"):
+            moves = np.diff(levels, axis=0, prepend=np.nan)
+            moves[1:] /= np.abs(levels[1:]) + np.abs(levels[:-1])
+        lead = leads(moves, np.array([[False, True], [False, False]]), abroad).get(0)
+        if lead is None or lead.since >= len(rows):
+            return None
+        return int(rows[lead.since]) if lead.since else 0
+
+
+def _is_numbers(values: object) -> bool:
+    return isinstance(values, pd.Series) and values.dtype.kind in "fiu"
+
+
+def _last_days(own: pd.Index, dates: pd.Index, stands: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The latest day on which each value can end, and the earliest on which each bar can."""
+    if stands:
+        return _first_days(own), _first_days(dates)
+    periods = periods_per_year(dates)
+    ends = period_ends(own, every_day=periods == 365)
+    wanted = period_ends(dates, sure=True).to_numpy()
+    if periods == periods_per_year(own) and is_slower_than_daily(dates):
+        # Weeks that are stamped as the values are, or on their Monday, end when those do.
+        stamps = pd.DatetimeIndex(_first_days(dates))
+        on_mondays = periods == 52 and np.median(stamps[:22].day_of_week) == 0
+        alike = stamps.isin(_first_days(own)) | on_mondays
+        same_ends = period_ends(dates, every_day=True).to_numpy()
+        if getattr(own, "freqstr", None) == "W-SUN":
+            same_ends = np.where(stamps.day_of_week == 6, stamps, same_ends)
+        wanted = np.where(alike | (wanted > stamps), same_ends, wanted)
+    return ends.to_numpy(), wanted
+
+
+def _first_days(stamps: pd.Index) -> np.ndarray:
+    first = stamps.start_time if isinstance(stamps, pd.PeriodIndex) else stamps.tz_localize(None)
+    return first.to_numpy()
+
+
+def _has_times(stamps: np.ndarray) -> bool:
+    return bool((stamps[:22] != stamps[:22].astype("M8[D]")).any())
+
+
+def _rows_by_stamp(
+    own: np.ndarray, wanted: np.ndarray, stands: bool, untimed: Untimed
+) -> np.ndarray:
+    """For stamps that have times of day, which say more than a clock does."""
+    if not (stands or _has_times(own)):
+        own = own + _DAY  # a day's value comes after its hourly bars
+    elif untimed == "late":
+        wanted = wanted.astype("M8[D]") - np.timedelta64(1, "s")
+    return np.searchsorted(own, wanted, "right") - 1
+
+
+def _period_and_a_half(stamps: pd.Index) -> int:
+    return int(1.5 * 365 // periods_per_year(stamps))
+
+
+def _ended_early(what: str, last: object, close: object, stands: bool) -> str:
+    outcome = "That value is carried on" if stands else "That value is too old, and is not used"
+    return (
+        f"The latest of the {what} is of {day_name(last)}, but the prices go on to "
+        f"{day_name(close)}. {outcome}. Bring the {what} up to date."
+    )

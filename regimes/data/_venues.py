@@ -1,0 +1,87 @@
+"""Where a ticker trades, and so when it closes, by what Yahoo says of it or by its name."""
+
+import re
+
+from _regimes_base.clock import EXCHANGES, Clock, exchange_in
+
+from ._instruments import bare_name, name_key
+
+# Indices and funds as Yahoo and file names spell them, without spaces or signs.
+_WELL_KNOWN = {
+    "XNYS": "spx gspc sp500 spy ndx nasdaq100 qqq rut russell2000 iwm ixic nasdaqcomposite "
+    "nasdaqcom dji djia oex nya vix",
+    "XTSE": "gsptse",
+    "XMEX": "mxx",
+    "BVMF": "bvsp ibovespa bovespa",
+    "XBUE": "merv",
+    "XLON": "ftse ftse100 ukx ftmc ftse250",
+    "XETR": "gdaxi dax dax30 dax40 mdaxi vdax vdaxnew",
+    "XPAR": "fchi cac40 n100",
+    "XAMS": "aex",
+    "XBRU": "bfx bel20",
+    "XMAD": "ibex35",
+    "XMIL": "ftsemib",
+    "XSWX": "ssmi",
+    "XSTO": "omxs30",
+    "XWAR": "wig20",
+    "XIST": "xu100 bist100",
+    "XMOS": "imoex",
+    "XTAE": "ta125 ta35",
+    "XBOM": "nsei nifty nifty50 nsebank bsesn sensex indiavix",
+    "XIDX": "jkse",
+    "XKLS": "klse",
+    "XHKG": "hsi hsce hangseng vhsi",
+    "XSHG": "ssec csi300 shanghaicomposite",
+    "XTAI": "twii taiex",
+    "XKRX": "ks11 ks200 kospi kospi200",
+    "XTKS": "n225 nikkei nikkei225 nkx topix jniv",
+    "XASX": "axjo aord asx200 spasx200 axvi",
+    "XNZE": "nz50",
+}
+_BY_NAME = {name: code for code, names in _WELL_KNOWN.items() for name in names.split()}
+_BY_SUFFIX = {suffix: code for code, known in EXCHANGES.items() for suffix in known.suffixes}
+
+_MONEY = (
+    "usd|eur|jpy|gbp|chf|cad|aud|nzd|sek|nok|dkk|pln|czk|huf|try|rub|ils|zar|mxn|brl|clp|cny|cnh"
+    "|hkd|sgd|krw|twd|inr|idr|thb|myr|php"
+)
+_COINS = "btc|xbt|eth|usdt|usdc|busd|dai|tusd|bnb|xrp|sol|ada|doge|ltc|bch|trx|xlm|xmr|link|avax"
+# By `bare_name`. Vendors end a currency's day at any hour from a noon fixing to midnight.
+_ROUND_THE_CLOCK = {
+    re.compile(rf"({_MONEY}|xau|xag)[ _/-]?({_MONEY})|.+=x"): "12:00 to 24:00 Europe/London",
+    re.compile(rf"({_COINS})[ _/-]?({_MONEY}|usdt|usdc|btc)|\w+-usd|bitcoin|ethereum"): "24/7",
+    re.compile(r".+=f|.+\.(nyb|nym|cme|cbt|cmx)"): "12:00 to 24:00 America/New_York",
+}
+# By `name_key`. Options on the indices trade until 16:15, a quarter of an hour after the shares.
+_FROM_OPTIONS = re.compile(
+    r"(cboe)?v?vix(\d+[dmy]|cls|close)?|(vx[nodv]|rvx|ovx|gvz|evz|vxeem)(cls)?"
+    r"|cboevolatility(index)?(vix)?"
+)
+_EURO_AREA = re.compile(r"(euro)?stoxx(50e?|600)?|sx5e|vstoxx|v2tx")
+
+
+def calendar_of(name: str, zone: str = "", instrument: str = "") -> str | None:
+    """The exchange_calendars code for a ticker or a file's name, with what Yahoo says of it."""
+    if instrument == "CRYPTOCURRENCY":
+        return "24/7"
+    if instrument == "MUTUALFUND":  # elsewhere, a fund keeps the holidays of its domicile
+        return "XNYS" if zone == "America/New_York" else None
+    ticker, dot, suffix = bare_name(name).upper().rpartition(".")
+    listed = _BY_SUFFIX.get(suffix) if ticker and dot else None
+    if instrument in ("EQUITY", "ETF"):
+        return listed or exchange_in(zone)
+    return _BY_NAME.get(name_key(name)) or listed
+
+
+def clock_by_name(*names: str) -> Clock | None:
+    """The clock of the first of ``names`` that says what it is."""
+    for name in filter(None, names):
+        if _FROM_OPTIONS.fullmatch(name_key(name)):
+            return Clock.of("XCBF")
+        if _EURO_AREA.fullmatch(name_key(name)):
+            return Clock.of("17:30 to 18:00 Europe/Berlin")
+        bare = bare_name(name)
+        hours = (clock for kind, clock in _ROUND_THE_CLOCK.items() if kind.fullmatch(bare))
+        if clock := next(hours, None) or calendar_of(name):
+            return Clock.of(clock)
+    return None

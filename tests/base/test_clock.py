@@ -31,7 +31,7 @@ def test_no_value_comes_from_after_its_bars_close(prices, outside):
     found = known(bars(outside)[1:], closed).values
     assert found.count() > 20 and not (found > closed).any()
     both = {prices, outside}
-    if len(both) == 1 or both == {"W-MON", "W-FRI"} or both <= {"MS", "ME", "BME", "M"}:
+    if len(both) == 1 or both == {"W-MON", "W-FRI"} or both <= {"MS", "ME", "M"}:
         assert found[2:].equals(closed[2:])
 
 

@@ -12,7 +12,7 @@ from regimes.research._book_run import BookRun
 from regimes.research._document import Row, detector_name
 from regimes.research._inputs import Inputs
 
-from ._holdings import Holding, Holdings, described, for_next_bar
+from ._holdings import Holding, Holdings, described
 from ._recipes import model_of
 from .ledger._scores import BPS
 from .ledger._statements import Entry, Expectation, Model, Statement
@@ -42,7 +42,7 @@ class Book:
                 failures[symbol] += f" The portfolio is {holding(position)} in it."
                 continue
             before = 0.0 if book.terms.round_trip else position - float(book.trades[symbol][day])
-            terms = for_next_bar(book.terms, market.prices.index)
+            terms = book.terms.for_one_trade(market.prices.index[-250:])
             statement = Statement(
                 model._replace(outputs=outputs) if model.recipe else model,
                 [Entry("position", position, baseline=before, expectation=expectation)],

@@ -7,7 +7,6 @@ import pandas as pd
 
 import strategies
 from _regimes_base.causality import weakest
-from _regimes_base.series import periods_per_year
 from regimes.report.sentences._conclusions import worded_verdicts
 from regimes.research._document import Document, Row
 
@@ -86,15 +85,3 @@ def described(terms: strategies.Terms) -> str:
     elif terms.cash_rate:
         parts.append(f"cash at {terms.cash_rate:g}")
     return ", ".join(parts)
-
-
-def for_next_bar(terms: strategies.Terms, dates: pd.Index) -> dict[str, float | str]:
-    """The keywords of `strategies.backtest` for one paper trade, with the rates of one bar."""
-    periods = periods_per_year(dates)
-    return {
-        "cost_bps": terms.cost_bps,
-        "fill": terms.fill,
-        "borrow_rate": terms.borrow_each(periods),
-        "cash_rate": float(terms.cash_each(dates[-250:], periods)[-1]),
-        "periods_per_year": 1,
-    }

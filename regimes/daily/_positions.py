@@ -20,7 +20,7 @@ from regimes.research._subject import Subject
 from strategies.rules._decisions import decide
 
 from ._flips import Decide, flips
-from ._holdings import Holding, Holdings, described, for_next_bar, terms_of
+from ._holdings import Holding, Holdings, described, terms_of
 from ._recipes import model_of
 from .ledger._scores import BPS
 from .ledger._statements import Entry, Expectation, Model, Statement
@@ -125,7 +125,7 @@ class Winners:
         for regime, rule in today[f"winners{when}"].items():
             if today[f"verdicts{when}"][regime] != "edge":
                 continue
-            if self._terms.borrow_rate or not self._terms.lends_free:
+            if self._terms.borrow_rate or np.any(self._terms.cash_rate):
                 test = strategies.edge_test(
                     subject.market.prices.iloc[:n_bars],
                     _traded(subject, {regime: rule}).iloc[:n_bars],
@@ -158,7 +158,7 @@ def _last_row(
             warning = "The backtest of this rule lost everything, so it holds nothing."
     position, before = float(held[-1]), float(held[-2] if before is None else before)
     entry = Entry("position", position, baseline=before, expectation=Expectation.of(BPS * net))
-    terms = for_next_bar(terms_of(judging), prices.index)
+    terms = terms_of(judging).for_one_trade(prices.index[-250:])
     if terms["fill"] == "next_open":  # the night that ends a position depends on what it cost
         terms["held_earlier"] = float(held[-3:][0])
     statement = Statement(model._replace(role="rule"), [entry], terms=terms)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from _regimes_base.alignment import align
 from _regimes_base.causality import CAVEATS, Causality
@@ -22,6 +23,7 @@ from strategies.engine._intervals import metric_intervals
 from strategies.engine._metrics import metrics_table
 from strategies.engine._one_symbol import DailyRecord
 from strategies.engine._terms import Terms
+from strategies.engine._years import Timeline
 from strategies.evidence._edge import EdgeTest
 from strategies.evidence._scrutiny import Scrutiny
 from strategies.simulation._resampling import check_size
@@ -42,8 +44,12 @@ class Account(Result):
     metrics: pd.Series | pd.DataFrame
     close: pd.Series | pd.DataFrame
     terms: Terms
-    periods_per_year: float
     causality: Causality
+    _timeline: Timeline
+
+    @cached_property
+    def periods_per_year(self) -> float:
+        return self._timeline.year().periods
 
     @property
     def cost_bps(self) -> float:
@@ -152,8 +158,8 @@ class Account(Result):
     def title(self) -> str:
         first, last = (day_name(day) for day in self.close.index[[0, -1]])
         title = f"{self._kind}, {first} to {last}, {self.terms}{CAVEATS.get(self.causality, '')}"
-        if self.terms.lends_free and self._most_invested > 1 + 1e-9:
-            title += ", no interest on its leverage (give a cash_rate)"
+        if self.terms.margin and self._most_invested > 1 + 1e-9:
+            title += f", leverage paying {self.terms.margin:.0%} a year (no cash_rate given)"
         if self.metrics.ndim == 1 and self.metrics["total_return"] == -1:
             return f"{title}: ruined on {day_name(self.equity.idxmin())}"
         return title
@@ -173,8 +179,10 @@ class Account(Result):
                 columns=["net_bps", "net_bps_low", "net_bps_high"],
             )
             daily.insert(0, "days", [len(days) for days in members])
-            sums = np.vstack([record.sums(days) for days in members])
-            return daily.join(self._metrics(sums)).set_axis(groups.categories.rename(name))
+            rows = [self._metrics(record.sums(days), days) for days in members]
+            return daily.join(pd.concat(rows, ignore_index=True)).set_axis(
+                groups.categories.rename(name)
+            )
 
         return self._stacked([table(record) for record in self._records()])
 
@@ -237,8 +245,8 @@ class Account(Result):
         close = closes(benchmark)
         return "the benchmark" if close.name in (None, "close") else str(close.name), close
 
-    def _metrics(self, sums: Floats) -> pd.DataFrame:
-        return metrics_table(sums, self.cost_bps, self.periods_per_year)
+    def _metrics(self, sums: Floats, days: NDArray[np.intp] | slice = slice(None)) -> pd.DataFrame:
+        return metrics_table(sums, self.cost_bps, *self._timeline.year(days))
 
     def _stacked(self, tables: list[pd.DataFrame]) -> pd.DataFrame:
         return tables[0] if self.returns.ndim == 1 else pd.concat(tables, keys=self.returns.columns)

@@ -3,23 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
-from _regimes_base import series
 from _regimes_base.checks import whole_number
 from _regimes_base.frames import dated_like
 from _regimes_base.inference import DEFAULT_LAGS
 from _regimes_base.series import price_table
-from strategies._inputs import Day, Floats, Mask, Positions, Prices, first_row, mask_on
+from strategies._inputs import (
+    Day,
+    Floats,
+    Mask,
+    Positions,
+    Prices,
+    first_row,
+    mask_on,
+    simple_returns,
+)
 from strategies.engine._metrics import Sums, metrics_from
 from strategies.engine._one_symbol import DailyRecord, run_rules
-from strategies.engine._pricing import Pricing
+from strategies.engine._pricing import Pricing, frozen
 from strategies.engine._terms import Terms
+from strategies.engine._years import Timeline
 from strategies.evidence._edge import EdgeTest, edge_test
 from strategies.evidence._scrutiny import Scrutiny, scrutinize
 from strategies.rules._decisions import DecidedPositions, decide
@@ -100,10 +109,9 @@ class Backtest(Account):
         )
 
     def _holding_the_market(self) -> tuple[str, DailyRecord]:
-        pricing, first = self._pricing, len(self._prices) - len(self.close)
+        pricing = self._pricing
         if self.terms.round_trip:
-            all_day = replace(self.terms, fill="close")
-            pricing = Pricing.of(self._prices, all_day, first, self.periods_per_year)
+            pricing = pricing._replace(moves=frozen(simple_returns(self.close)), round_trip=False)
         return "buy and hold", DailyRecord.of(np.ones(len(self.close)), pricing)
 
     @property
@@ -141,7 +149,10 @@ def backtest(
     With ``w`` the position after the delay and ``R`` the market's simple return while it is
     held, day t+1 earns ::
 
-        w[t] * R[t+1] - cost * |w[t] - w[t-1]| + (1 - w[t]) * cash - max(-w[t], 0) * borrow
+        w[t] * R[t+1] - cost * |w[t] - v[t]| + (1 - w[t]) * cash - max(-w[t], 0) * borrow
+
+    where ``v[t]`` is what the last day's move has made of ``w[t-1]``, so keeping a part or a
+    leveraged position at its weight pays for the trades that it takes. A weight of 1 or -1 stays.
 
     A day that loses everything is ruin: it returns -100%, and the equity stays at zero.
 
@@ -150,7 +161,7 @@ def backtest(
     close : Series or DataFrame
         Closes, or whole bars, which every fill but "close" needs.
     positions : Series, DataFrame or callable
-        The share of equity to hold from each close, negative for short; a column for each of
+        The weight to hold from each close, negative for short; a column for each of
         several rules; or a rule, or a function of the prices that gives either. Flat
         before its first value.
     cost_bps, delay, fill, borrow_rate, cash_rate, terms
@@ -185,8 +196,8 @@ def backtest(
         raise ValueError(f"A backtest needs at least two closes; got {len(prices)}.")
     first = first_row(prices.index, evaluate_from)
     whole_number("delay", terms.delay, 0, len(prices) - first - 1)
-    periods = series.periods_per_year(prices.index, periods_per_year)
-    pricing = Pricing.of(prices, terms, first, periods)
+    timeline = Timeline.of(prices.index, periods_per_year).since(first)
+    pricing = Pricing.of(prices, terms, first, periods_per_year)
     decided, causality = decide(close, positions, hindsight)
     inside = None if where is None else mask_on(prices.index, dated_like(close, where))
     if inside is not None:
@@ -195,7 +206,7 @@ def backtest(
     if not decided.size:
         raise ValueError("The positions have no columns.")
     sums = run_rules(_rows(decided), pricing, n_jobs)
-    metrics = metrics_from(Sums(*sums.T), terms.cost_bps, periods)
+    metrics = metrics_from(Sums(*sums.T), terms.cost_bps, *timeline.year())
     if decided.ndim == 1:
         name: Hashable = "strategy" if decided.name is None else decided.name
         table = pd.Series({metric: values[0] for metric, values in metrics.items()}, name=name)
@@ -204,7 +215,7 @@ def backtest(
     symbol = close.name if isinstance(close, pd.Series) else "close"
     kept = prices["close"].iloc[first:].rename(symbol).copy()
     return Backtest(
-        table, kept, terms, periods, causality, decided, prices, inside, pricing, n_jobs
+        table, kept, terms, causality, timeline, decided, prices, inside, pricing, n_jobs
     )
 
 

@@ -12,7 +12,7 @@ from strategies._inputs import Floats
 from strategies.engine._intervals import resampled_sums
 from strategies.engine._one_symbol import DailyRecord
 from strategies.engine._pricing import Pricing
-from strategies.engine._terms import Terms
+from strategies.engine._terms import Rates, Terms
 from strategies.evidence._verdict import FEWEST_DAYS
 from strategies.simulation._resampling import Resampler
 
@@ -66,7 +66,8 @@ def at_the_risk_of(book: DailyRecord, benchmark: DailyRecord) -> tuple[DailyReco
     """``benchmark`` mixed with cash, or levered, to the volatility of ``book``; and by how much."""
     own, other = ((each.net - each.cash).std() for each in (book, benchmark))
     leverage = float(own / other) if min(own, other) > 1e-14 else 1.0
-    as_a_fund = Pricing.from_arrays(benchmark.net, np.empty(0), benchmark.cash, Terms(0.0), 0.0)
+    rates = Rates(benchmark.cash, borrow=np.zeros(1), margin=np.zeros(1))
+    as_a_fund = Pricing.from_arrays(benchmark.net, np.empty(0), rates, Terms(0.0))
     return DailyRecord.of(np.full(len(book.net) + 1, leverage), as_a_fund), leverage
 
 

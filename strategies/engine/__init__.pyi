@@ -5,3 +5,4 @@ from ._one_symbol import run_rules as run_rules
 from ._pricing import Pricing as Pricing
 from ._terms import FILLS as FILLS
 from ._terms import Terms as Terms
+from ._years import Timeline as Timeline

@@ -1,6 +1,7 @@
 """Backtests of many rules on plain arrays."""
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from strategies._inputs import Floats
@@ -18,7 +19,7 @@ def backtest_arrays(
     delay: int = 0,
     *,
     borrow: float = 0.0,
-    cash: ArrayLike = 0.0,
+    cash: ArrayLike | None = None,
     periods_per_year: float = 252,
     n_jobs: int | None = 1,
 ) -> tuple[Floats, dict[str, Floats]]:
@@ -34,6 +35,7 @@ def backtest_arrays(
         A row for each rule.
     borrow, cash : float
         Rates for one period, not for a year; ``cash`` may have a value for each return.
+        Without ``cash``, leverage pays 5% a year.
 
     Returns
     -------
@@ -54,8 +56,13 @@ def backtest_arrays(
         raise ValueError("A backtest needs at least one return.")
     if positions.ndim != 2 or positions.shape[1] != n_days + 1:
         raise ValueError(f"Positions need the shape (rules, {n_days + 1}), not {positions.shape}.")
-    terms, rates = Terms(cost_bps, delay), np.full(n_days, cash, dtype=np.float64)
+    terms = Terms(cost_bps, delay)
+    rates = terms.usual_rates(pd.RangeIndex(1), periods_per_year)._replace(
+        borrow=np.array([borrow])
+    )
+    if cash is not None:
+        rates = rates._replace(cash=np.asarray(cash), margin=np.zeros(1))
     net = np.empty((len(positions), n_days))
-    pricing = Pricing.from_arrays(market, np.empty(0), rates, terms, borrow)
+    pricing = Pricing.from_arrays(market, np.empty(0), rates, terms)
     sums = run_rules(positions, pricing, n_jobs, net)
     return net, metrics_from(Sums(*sums.T), cost_bps, periods_per_year)

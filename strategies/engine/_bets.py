@@ -1,4 +1,4 @@
-"""A book read by decision: each day's position with its own outcome, as a test needs them."""
+"""A record read by decision: each day's position with its own outcome, as a test needs them."""
 
 from typing import NamedTuple, Self
 
@@ -26,8 +26,13 @@ class Bets(NamedTuple):
         known = pricing.outcomes
         n_bets, delay = max(len(known) - pricing.delay, 0), pricing.delay
         # One more day, in which nothing moves, holds the cost of leaving the last position.
-        moves, cash = (frozen(np.append(each[: len(known)], 0.0)) for each in (known, pricing.cash))
-        whole_holds = pricing._replace(moves=moves, nights=moves[:0], cash=cash)
+        moves, cash, borrow, margin = (
+            frozen(np.append(each[: len(known)], 0.0))
+            for each in (known, pricing.cash, pricing.borrow, pricing.margin)
+        )
+        whole_holds = pricing._replace(
+            moves=moves, nights=moves[:0], cash=cash, borrow=borrow, margin=margin
+        )
         book = DailyRecord.of(positions * where, whole_holds, ruin=False)
         net, traded = (book.net - cash)[delay:], book.traded[delay:]
         days = np.flatnonzero(where[:n_bets])

@@ -1,4 +1,4 @@
-"""The engine for several symbols: orders become holdings that drift, and one book of results."""
+"""The engine for several symbols: orders become holdings that drift, and one record of results."""
 
 from typing import NamedTuple, Self
 
@@ -101,11 +101,11 @@ def _hold(
     weights, trades and earned. Costs are paid out of the whole account in proportion, so they move
     no weight.
     """
-    starts, _, states, cash, cost, borrow, delay, _, _ = quotes
+    starts, _, states, cash, borrow, margin, cost, delay, _, _ = quotes
     (n_days, n_symbols), rows = starts.shape, orders.rows
     held, trades, values = np.zeros(n_symbols), np.zeros(n_symbols), np.zeros(n_symbols)
     ahead = np.zeros((3, _DAYS_AHEAD, n_symbols))
-    growth = by_the_close = night = 1.0
+    growth = basis = by_the_close = night = 1.0
     moves, latest = ahead[0, 0], -1  # the day of the last order that the band let through
     for day in range(n_days + 1):
         if orders.band > 0 and rows[day] >= 0:
@@ -118,21 +118,23 @@ def _hold(
             _read_ahead(orders, quotes, day, ahead)
         moves, nights, targets = ahead[0, step], ahead[1, step], ahead[2, step]
         ordered = day >= delay and rows[day - delay] >= 0
-        _fill(quotes, states[day], ordered, targets, pending, values, 1.0 / growth, held, trades)
+        _fill(quotes, states[day], ordered, targets, pending, values, growth, basis, held, trades)
         gain, overnight, invested, exposure, traded = _totals(held, trades, moves, nights, values)
         if kept.shape[1]:
             for symbol in range(n_symbols):
                 kept[0, day, symbol], kept[1, day, symbol] = held[symbol], trades[symbol]
         if day == n_days:
             return
-        interest = (1.0 - invested) * cash[day]
-        by_the_close = 1.0 + gain + interest - borrow * (exposure - invested) / 2
+        interest = (1.0 - invested) * cash[day] - margin[day] * max(invested - 1.0, 0.0)
+        by_the_close = 1.0 + gain + interest - borrow[day] * (exposure - invested) / 2
         growth, after_costs = by_the_close + overnight, by_the_close - cost * traded
+        # As for one symbol, an account that is wholly short is the mirror of one wholly long.
+        basis = 1.0 - gain - overnight if exposure == -invested == 1.0 else growth
         daily[0, day], daily[1, day], daily[2, day] = night * after_costs - 1.0, exposure, traded
         daily[3, day], daily[4, day] = after_costs + overnight - 1.0, night * interest
         if kept.shape[1]:
             for symbol in range(n_symbols):
-                fees = cost * abs(trades[symbol]) + borrow * max(-held[symbol], 0.0)
+                fees = cost * abs(trades[symbol]) + borrow[day] * max(-held[symbol], 0.0)
                 kept[2, day, symbol] += night * (held[symbol] * moves[symbol] - fees)
                 if after_costs > 0:
                     kept[2, day + 1, symbol] = held[symbol] * nights[symbol] / after_costs
@@ -174,15 +176,17 @@ def _fill(
     targets: Floats,
     pending: Floats,
     values: Floats,
-    per_growth: float,
+    growth: float,
+    basis: float,
     held: Floats,
     trades: Floats,
 ) -> None:
     """One day's ``held`` and ``trades``; what cannot be filled stays ``pending``, or is NaN.
 
-    The loops have no branches and few arrays, so that they vectorise.
+    Trades count from the ``values`` over their ``basis``. The loops have no branches and few
+    arrays, so that they vectorise.
     """
-    round_trip = quotes.round_trip
+    round_trip, per_growth, per_basis = quotes.round_trip, 1.0 / growth, 1.0 / basis
     too_new = ordered and quotes.at_the_close and quotes.delay == 0
     by_day = round_trip and not quotes.at_the_close
     for symbol in range(len(held)):
@@ -196,7 +200,7 @@ def _fill(
     for symbol in range(len(held)):
         target, drifted = held[symbol], values[symbol] * per_growth
         drifted = 0.0 if by_day | (states[symbol] == UNLISTED) else drifted
-        trade = 2.0 * target if round_trip else target - drifted
+        trade = 2.0 * target if round_trip else target - values[symbol] * per_basis
         fills = not np.isnan(target)
         held[symbol], trades[symbol] = target if fills else drifted, trade if fills else 0.0
 

@@ -36,13 +36,15 @@ def annual_ratio(total: Floats, risk: Floats, days: Floats | int, periods: float
     return _share(total * np.sqrt(periods), days * np.where(risk > 1e-14, risk, 0.0))
 
 
-def metrics_from(sums: Sums, cost_bps: Floats | float, periods: float) -> dict[str, Floats]:
-    """Every metric of :func:`strategies.backtest`, by name."""
+def metrics_from(
+    sums: Sums, cost_bps: Floats | float, periods: float, pace: float | None = None
+) -> dict[str, Floats]:
+    """Every metric of :func:`strategies.backtest`, by name. The last two are a :class:`Year`."""
     days = np.where(sums.days > 0, sums.days, np.nan)
     spread = deviation(sums.excess, sums.excess_squared, days)
     downside = np.sqrt(sums.shortfall_squared / days)
     with np.errstate(over="ignore"):
-        cagr = np.where(sums.days > 0, sums.growth ** (periods / days) - 1, np.nan)
+        cagr = np.where(sums.days > 0, sums.growth ** ((pace or periods) / days) - 1, np.nan)
     return {
         "total_return": sums.growth - 1,
         "cagr": cagr,
@@ -58,9 +60,11 @@ def metrics_from(sums: Sums, cost_bps: Floats | float, periods: float) -> dict[s
     }
 
 
-def metrics_table(sums: Floats, cost_bps: float, periods: float) -> pd.DataFrame:
+def metrics_table(
+    sums: Floats, cost_bps: float, periods: float, pace: float | None = None
+) -> pd.DataFrame:
     """A row of metrics for each row of :class:`Sums`."""
-    return pd.DataFrame(metrics_from(Sums(*sums.T), cost_bps, periods))
+    return pd.DataFrame(metrics_from(Sums(*sums.T), cost_bps, periods, pace))
 
 
 def _share(part: Floats, whole: Floats) -> Floats:

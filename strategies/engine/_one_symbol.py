@@ -1,4 +1,4 @@
-"""The engine: positions become a book of daily results. No other code counts profit or cost."""
+"""The engine for one symbol: positions become a record of daily results."""
 
 from typing import NamedTuple, Self
 
@@ -67,23 +67,29 @@ def _trade(
     positions: Floats, pricing: Pricing, ruin: bool, net: Floats, held: Floats, traded: Floats
 ) -> None:
     """Fill ``net``, ``held`` and ``traded``."""
-    moves, nights, cash, cost, borrow, delay, round_trip = pricing
+    moves, nights, cash, borrow, margin, cost, delay, round_trip = pricing
     n_days, delayed = len(moves), held[delay:]
     for day in range(delay):
         held[day] = 0.0
     for day in range(n_days - delay):
         delayed[day] = positions[day]
+    for day in range(n_days):
+        weight = held[day]
+        fees = borrow[day] * max(-weight, 0.0) + margin[day] * max(weight - 1.0, 0.0)
+        net[day] = weight * moves[day] + (1.0 - weight) * cash[day] - fees
     if round_trip:
         for day in range(n_days):
             traded[day] = 2.0 * abs(held[day])
     elif n_days:
         traded[0] = abs(held[0])
-        for day in range(n_days - 1):
-            traded[day + 1] = abs(held[day + 1] - held[day])
+        for day in range(0 if len(nights) else n_days - 1):
+            traded[day + 1] = abs(held[day + 1] - _drifted(held[day], net[day], moves[day], 0.0))
+        for day in range(len(nights) - 1):
+            drifted = _drifted(held[day], net[day], moves[day], nights[day])
+            traded[day + 1] = abs(held[day + 1] - drifted)
     ruined = False  # found afterwards, because a loop that can stop early does not vectorise
     for day in range(n_days):
-        interest = (1.0 - held[day]) * cash[day] - borrow * max(-held[day], 0.0)
-        net[day] = held[day] * moves[day] - cost * traded[day] + interest
+        net[day] -= cost * traded[day]
         ruined |= net[day] <= -1.0
     # Each day also gets the night that ends the position before; last day first, since it
     # needs what that position had made by its close.
@@ -98,6 +104,17 @@ def _trade(
         net[last] = -1.0
         for day in range(last + 1, n_days):
             net[day] = held[day] = traded[day] = 0.0
+
+
+@kernel(inline="always")
+def _drifted(weight: float, gain: float, move: float, night: float) -> float:
+    """What a weight has become by the next fill, from which the next trade is counted.
+
+    A whole short counts as the mirror of a whole long, which needs no trade to stay whole.
+    """
+    growth = 1.0 + gain + weight * night
+    drifted = weight * (1.0 + move + night) / growth if growth > 0.0 else 0.0
+    return weight if weight == -1.0 else drifted
 
 
 @kernel

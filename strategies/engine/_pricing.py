@@ -5,11 +5,11 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from _regimes_base import series
 from _regimes_base.bars import false_opens, on_any, require_real_opens
 from strategies._inputs import BPS, Floats, Mask
 
-from ._terms import Terms
+from ._terms import Rates, Terms
+from ._years import years_between
 
 
 class Pricing(NamedTuple):
@@ -21,13 +21,16 @@ class Pricing(NamedTuple):
         What a position taken on day t earns by the close of t+1.
     nights : ndarray
         What it earns after that close, until the open that ends it. Empty but for "next_open".
+    cash, borrow, margin : ndarray
+        The :class:`Rates`.
     """
 
     moves: Floats
     nights: Floats
     cash: Floats
+    borrow: Floats
+    margin: Floats
     cost: float
-    borrow: float
     delay: int
     round_trip: bool
 
@@ -38,8 +41,7 @@ class Pricing(NamedTuple):
         """For checked ``prices`` from row ``first`` on. Opens that are not real are refused."""
         if terms.fill != "close":
             require_real_opens(prices, terms.fill, first)
-        periods = series.periods_per_year(prices.index, periods)
-        return cls._trusting(prices.iloc[first:] if first else prices, terms, periods)
+        return cls._trusting(prices, terms, first, periods)
 
     @classmethod
     def where_real(cls, prices: pd.DataFrame, terms: Terms, first: int = 0) -> tuple[Self, Mask]:
@@ -52,31 +54,30 @@ class Pricing(NamedTuple):
             for ahead in range(1, 3 if terms.fill == "next_open" else 2):
                 later = false[terms.delay + ahead :]
                 real[: len(later)] &= ~later
-        periods = series.periods_per_year(prices.index)
-        return cls._trusting(prices.iloc[first:], terms, periods), real[first:]
+        return cls._trusting(prices, terms, first, None), real[first:]
 
     @classmethod
-    def _trusting(cls, prices: pd.DataFrame, terms: Terms, periods: float) -> Self:
-        close = prices["close"].to_numpy()
-        opens = close
-        if terms.fill != "close":
-            given = prices["open"].to_numpy(dtype=np.float64, na_value=np.nan)
-            opens = np.where(given > 0, given, close)
-        return cls.from_arrays(
-            *fill_moves(opens, close, terms.fill),
-            terms.cash_each(prices.index[:-1], periods),
-            terms,
-            terms.borrow_each(periods),
-        )
-
-    @classmethod
-    def from_arrays(
-        cls, moves: Floats, nights: Floats, cash: Floats, terms: Terms, borrow: float
+    def _trusting(
+        cls, prices: pd.DataFrame, terms: Terms, first: int, periods: float | None
     ) -> Self:
-        """With rates that are already those of one period."""
-        arrays = frozen(moves), frozen(nights), frozen(cash)
-        delay = min(terms.delay, len(moves))
-        return cls(*arrays, terms.cost_bps / BPS, float(borrow), delay, terms.round_trip)
+        opens = close = prices["close"].to_numpy()[first:]
+        if terms.fill != "close":
+            given = prices["open"].to_numpy(dtype=np.float64, na_value=np.nan)[first:]
+            opens = np.where(given > 0, given, close)
+        rates = terms.rates(prices.index[first:-1], years_between(prices.index, periods)[first:])
+        return cls.from_arrays(*fill_moves(opens, close, terms.fill), rates, terms)
+
+    @classmethod
+    def from_arrays(cls, moves: Floats, nights: Floats, rates: Rates, terms: Terms) -> Self:
+        """Each rate has a value for each move, or one for all."""
+        return cls(
+            frozen(moves),
+            frozen(nights),
+            *Rates(*(frozen(np.broadcast_to(rate, len(moves))) for rate in rates)),
+            cost=terms.cost_bps / BPS,
+            delay=min(terms.delay, len(moves)),
+            round_trip=terms.round_trip,
+        )
 
     @property
     def wait(self) -> int:
@@ -94,6 +95,11 @@ class Pricing(NamedTuple):
         excess = self.moves - self.cash
         excess[: len(self.nights)] += self.nights
         return excess
+
+    def without_fees(self) -> Self:
+        """As if shorts and leverage paid nothing beyond the cash rate."""
+        free = frozen(np.zeros(len(self.moves)))
+        return self._replace(borrow=free, margin=free)
 
     def held(self, positions: Floats) -> Floats:
         """The position on each day, after the delay."""

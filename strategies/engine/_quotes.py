@@ -3,13 +3,12 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from strategies._inputs import BPS, Floats
 
 from ._pricing import fill_prices, frozen, read_only
-from ._terms import Terms
+from ._terms import Rates, Terms
 
 # What a symbol can do at a day's fill. An early one trades before another's price is known.
 OPEN, EARLY, SHUT, UNLISTED = range(4)
@@ -32,8 +31,9 @@ class Quotes(NamedTuple):
     ends: Floats
     states: NDArray[np.int8]
     cash: Floats
+    borrow: Floats
+    margin: Floats
     cost: float
-    borrow: float
     delay: int
     round_trip: bool
     at_the_close: bool
@@ -44,19 +44,19 @@ class Quotes(NamedTuple):
         opens: Floats,
         close: Floats,
         states: NDArray[np.int8],
-        dates: pd.Index,
+        rates: Rates,
         terms: Terms,
-        periods: float,
     ) -> Self:
-        """From tables with a row for each of ``dates``."""
+        """From tables with a row for each close."""
         starts, ends = fill_prices(opens, close, terms.fill)
         return cls(
             starts=read_only(starts),
             ends=read_only(ends),
             states=states,
-            cash=frozen(terms.cash_each(dates[:-1], periods)),
+            cash=frozen(rates.cash),
+            borrow=frozen(rates.borrow),
+            margin=frozen(rates.margin),
             cost=terms.cost_bps / BPS,
-            borrow=terms.borrow_each(periods),
             delay=terms.delay,
             round_trip=terms.round_trip,
             at_the_close=terms.at_the_close,

@@ -1,24 +1,32 @@
 """The terms on which a rule is traded."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from _regimes_base.alignment import align
 from _regimes_base.checks import known_name, number, whole_number
-from _regimes_base.series import day_name
+from _regimes_base.series import day_name, periods_per_year
 from strategies._inputs import Floats
 
 FILLS = ("close", "next_open", "overnight", "intraday")
 
-# What a verdict charges for borrowing when there is no cash rate: about what bills have paid.
+# What leverage pays when there is no cash rate: about what bills have paid.
 USUAL_INTEREST = 0.05
 
 _CASH_RATE = "cash_rate (0.01 is 1% a year)"
 # Bills have paid up to 17% in dollars and 50% in lira, but 0.9 is nearly always meant as 0.9%.
 _LOWEST_RATE, _HIGHEST_RATE = -0.1, 0.25
+
+
+class Rates(NamedTuple):
+    """What one unit earns or pays over each period."""
+
+    cash: Floats
+    borrow: Floats  # the fee on a short position
+    margin: Floats  # what borrowed money costs beyond the cash rate
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +51,8 @@ class Terms:
         The yearly fee on short positions; 0.01 is 1%.
     cash_rate : float or Series, optional
         The yearly rate that cash earns and leverage pays. Of a Series, the latest value at each
-        close applies. A number above 0.25 is taken for a percentage, and refused. At 0, a
-        verdict is "edge" only if it still would be with leverage paying 5%.
+        close applies. A number above 0.25 is taken for a percentage, and refused. Without a rate,
+        cash earns nothing and leverage pays 5%; with 0, both are free.
 
     Examples
     --------
@@ -96,33 +104,46 @@ class Terms:
         return self.at_the_close and not self.delay
 
     @property
-    def lends_free(self) -> bool:
-        """Whether leverage pays nothing, as without a cash rate."""
-        return not isinstance(self.cash_rate, pd.Series) and not self.cash_rate
+    def margin(self) -> float:
+        """The yearly interest on leverage beyond the cash rate."""
+        return USUAL_INTEREST if self.cash_rate is None else 0.0
 
-    def unpaid_interest(self, invested: Floats, periods_per_year: float) -> Floats:
-        """What each net position would pay for its leverage, if these terms charge nothing."""
-        rate = USUAL_INTEREST if self.lends_free else 0.0
-        return np.maximum(invested - 1, 0.0) * _each_period(rate, periods_per_year)
+    def rates(self, starts: pd.Index, years: Floats) -> Rates:
+        """Those of the periods that begin at ``starts``, and last so many ``years``."""
+        if isinstance(self.cash_rate, pd.Series):
+            cash = _known_rates(self.cash_rate, starts)
+        else:
+            cash = self.cash_rate or 0.0
+        return Rates(*(_compounded(rate, years) for rate in (cash, self.borrow_rate, self.margin)))
 
-    def borrow_each(self, periods_per_year: float) -> float:
-        """The fee on a short position for one period."""
-        return float(_each_period(self.borrow_rate, periods_per_year))
-
-    def cash_each(self, dates: pd.Index, periods_per_year: float) -> Floats:
-        """What cash earns over the period that starts at each of ``dates``."""
+    def for_one_trade(self, dates: pd.Index) -> dict[str, float | str | None]:
+        """Plain keywords of a backtest of the bar after ``dates``, as a ledger can store them."""
+        plain = {name: value for name, value in vars(self).items() if name != "delay"}
         if not isinstance(self.cash_rate, pd.Series):
-            return np.full(len(dates), _each_period(self.cash_rate or 0.0, periods_per_year))
-        known = align(self.cash_rate, dates, "cash_rate values", "standing")
-        rates = known.to_numpy(dtype=np.float64, na_value=np.nan)
-        if np.isnan(rates[0]):
-            raise ValueError(f"cash_rate has no value on or before {day_name(dates[0])}.")
-        for extreme in (rates.min(), rates.max()):
-            number(_CASH_RATE, float(extreme), -0.5, 1.0)
-        if rates.min() < _HIGHEST_RATE / 5 or rates.min() == rates.max():
-            # A rate that is ever low, or never moves, is not that of a high inflation.
-            _refuse_percentage(float(rates[np.abs(rates).argmax()]), "reaches")
-        return _each_period(rates, periods_per_year)
+            return plain
+        if (latest := float(_known_rates(self.cash_rate, dates)[-1])) <= _HIGHEST_RATE:
+            return plain | {"cash_rate": latest}
+        # So high a number would be taken for a percentage, so these are the rates of one bar.
+        cash, borrow, _ = (rate.item() for rate in self.usual_rates(dates, periods_per_year(dates)))
+        return plain | {"cash_rate": cash, "borrow_rate": borrow, "periods_per_year": 1}
+
+    def usual_rates(self, dates: pd.Index, periods: float) -> Rates:
+        """Those of one bar of the usual length, at the cash rate of the last of ``dates``."""
+        rates = self.rates(dates, np.full(len(dates), 1 / periods))
+        return Rates(*(each[-1:] for each in rates))
+
+
+def _known_rates(given: pd.Series, dates: pd.Index) -> Floats:
+    known = align(given, dates, "cash_rate values", "standing")
+    rates = known.to_numpy(dtype=np.float64, na_value=np.nan)
+    if np.isnan(rates[0]):
+        raise ValueError(f"cash_rate has no value on or before {day_name(dates[0])}.")
+    for extreme in (rates.min(), rates.max()):
+        number(_CASH_RATE, float(extreme), -0.5, 1.0)
+    if rates.min() < _HIGHEST_RATE / 5 or rates.min() == rates.max():
+        # A rate that is ever low, or never moves, is not that of a high inflation.
+        _refuse_percentage(float(rates[np.abs(rates).argmax()]), "reaches")
+    return rates
 
 
 def _refuse_percentage(rate: float, verb: str) -> None:
@@ -133,5 +154,5 @@ def _refuse_percentage(rate: float, verb: str) -> None:
         )
 
 
-def _each_period(yearly: float | Floats, periods: float) -> Floats:
-    return np.expm1(np.log1p(yearly) / periods)
+def _compounded(yearly: float | Floats, years: Floats) -> Floats:
+    return np.expm1(np.log1p(yearly) * years) if np.any(yearly) else np.zeros(len(years))

@@ -158,7 +158,8 @@ def by_regime(
     if not len(used := np.flatnonzero(codes >= 0)):
         raise ValueError("Every return that has a regime is missing.")
     cash = np.zeros(len(net))
-    cash[used] = Terms(cash_rate=cash_rate).cash_each(dates[np.maximum(used - 1, used[0])], periods)
+    starts, years = dates[np.maximum(used - 1, used[0])], np.full(len(used), 1 / periods)
+    cash[used] = Terms(cash_rate=cash_rate).rates(starts, years).cash
     moves = _market_returns(getattr(labels, "close", None) if market is None else market, dates)
     metrics = partial(metrics_table, cost_bps=0.0, periods=periods)
 

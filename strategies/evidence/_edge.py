@@ -17,7 +17,7 @@ from _regimes_base.wording import bar_name
 from strategies._inputs import BPS, Day, Floats, Mask, Positions, Prices, first_row, mask_on
 from strategies.engine._bets import Bets
 from strategies.engine._pricing import Pricing
-from strategies.engine._terms import USUAL_INTEREST, Terms
+from strategies.engine._terms import Terms
 from strategies.rules._decisions import decide
 
 from . import _artefacts
@@ -214,8 +214,7 @@ class RuleOnMarket(NamedTuple):
         if terms.at_the_signal:
             spread = BPS * _artefacts.explaining_spread(self.prices, bets)
         if test.p_edge < SIGNIFICANCE:
-            interest = terms.unpaid_interest(bets.position, periods)
-            doubt = self._price_doubt(bets, terms) or interest_doubt(test, interest, lags)
+            doubt = self._price_doubt(bets, terms)
         return replace(
             test, spread_bps=spread, doubt=doubt, causality=self.causality, bar=bar_name(periods)
         )
@@ -229,21 +228,6 @@ class RuleOnMarket(NamedTuple):
         return _artefacts.of_bounce(self.prices, bets) if terms.at_the_signal else ""
 
 
-def interest_doubt(test: EdgeTest, unpaid: Floats, lags: int) -> str:
-    """The doubt if ``test`` shows an edge only because its leverage left this interest unpaid."""
-    if not unpaid.any() or test.verdict() != "edge":
-        return ""
-    net = BPS * (test.returns.to_numpy() - unpaid)
-    mean = newey_west(net, lags)
-    paying = replace(test, net_bps_low=mean.estimate().low, p_now=chance_now(net, mean.error))
-    if paying.verdict() == "edge":
-        return ""
-    return (
-        f"It borrows with no cash rate given, and has no edge if that costs {USUAL_INTEREST:.0%} "
-        "a year."
-    )
-
-
 def edge_test(
     close: Prices,
     positions: Positions,
@@ -253,7 +237,7 @@ def edge_test(
     delay: int = 0,
     fill: str = "close",
     borrow_rate: float = 0.0,
-    cash_rate: float | pd.Series = 0.0,
+    cash_rate: float | pd.Series | None = None,
     evaluate_from: Day | None = None,
     hindsight: bool = False,
     lags: int = DEFAULT_LAGS,

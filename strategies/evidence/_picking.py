@@ -21,7 +21,7 @@ def pick_from_past(
     delay: int = 0,
     fill: str = "close",
     borrow_rate: float = 0.0,
-    cash_rate: float | pd.Series = 0.0,
+    cash_rate: float | pd.Series | None = None,
     min_days: int = 252,
     min_t: float = 0.0,
     lookback: int = 1,

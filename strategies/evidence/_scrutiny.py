@@ -93,7 +93,7 @@ def scrutinize(
     delay: int = 0,
     fill: str = "close",
     borrow_rate: float = 0.0,
-    cash_rate: float | pd.Series = 0.0,
+    cash_rate: float | pd.Series | None = None,
     evaluate_from: Day | None = None,
     hindsight: bool = False,
     lags: int = DEFAULT_LAGS,

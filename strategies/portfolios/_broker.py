@@ -36,8 +36,9 @@ class Broker(NamedTuple):
                     require_real_opens(bars, terms.fill, max(int(start), 0))
             opens = panel.opens(close)
         states = _states(panel, closing.early, terms)
-        rows = opens[first:], close[first:], states[first:], panel.dates[first:]
-        return cls(panel, first, closing, terms, Quotes.of(*rows, terms, panel.periods_per_year))
+        rates = terms.rates(panel.dates[first:-1], panel.timeline.elapsed[first:])
+        rows = opens[first:], close[first:], states[first:], rates
+        return cls(panel, first, closing, terms, Quotes.of(*rows, terms))
 
     @property
     def dates(self) -> pd.Index:

@@ -15,7 +15,7 @@ from strategies.engine._many_symbols import PortfolioRecord, WeightOrders
 from strategies.engine._quotes import UNLISTED
 from strategies.engine._terms import FILLS
 from strategies.evidence._drift import timing
-from strategies.evidence._edge import EdgeTest, interest_doubt
+from strategies.evidence._edge import EdgeTest
 from strategies.evidence._scrutiny import Samples, Scrutiny, period_of
 from strategies.evidence._verdict import FEWEST_DAYS
 
@@ -47,13 +47,7 @@ class BookBets:
         symbols, spread, bounce = self._by_symbol(), math.nan, ""
         if broker.terms.at_the_signal:
             spread, bounce = shared_bounce(list(symbols.values()), test.days)
-        interest = broker.terms.unpaid_interest(self._weights.sum(axis=1), periods)
-        doubt = (
-            self._price_doubt(symbols, lags)
-            or self._closing_doubt(test, lags)
-            or bounce
-            or interest_doubt(test, interest, lags)
-        )
+        doubt = self._price_doubt(symbols, lags) or self._closing_doubt(test, lags) or bounce
         return replace(test, spread_bps=BPS * spread, doubt=doubt)
 
     def scrutinized(self, test: EdgeTest, lags: int) -> Scrutiny:

@@ -14,6 +14,7 @@ from _regimes_base.frames import as_pandas, dated
 from _regimes_base.reading.names import meaning
 from _regimes_base.units import refuse_gross_returns
 from strategies._inputs import Floats, Mask, Prices
+from strategies.engine._years import Timeline
 
 ManyPrices: TypeAlias = pd.DataFrame | pd.Series | Mapping[Any, Prices]
 
@@ -35,7 +36,7 @@ class Panel:
 
     close: pd.DataFrame
     priced: Mask | None
-    periods_per_year: float
+    timeline: Timeline
     _bars: dict[Hashable, pd.DataFrame]
 
     @classmethod
@@ -46,10 +47,12 @@ class Panel:
             bars = _checked_bars(given)
             given = pd.concat({name: own["close"] for name, own in bars.items()}, axis=1, sort=True)
         close, priced = _checked_closes(given)
-        periods = series.periods_per_year(close.index, periods_per_year)
-        if periods_per_year is None and priced is not None:
-            periods = _of_joined_calendars(close.index, periods)
-        return cls(close, priced, periods, bars)
+        return cls(close, priced, Timeline.of(close.index, periods_per_year), bars)
+
+    @property
+    def periods_per_year(self) -> float:
+        """That of the first dates, which no later date changes."""
+        return self.timeline.periods
 
     @property
     def dates(self) -> pd.Index:
@@ -180,11 +183,3 @@ def _checked_closes(table: pd.DataFrame) -> tuple[pd.DataFrame, Mask | None]:
     if not priced.any(axis=1).all():
         return _checked_closes(table[priced.any(axis=1)])
     return table, priced
-
-
-def _of_joined_calendars(dates: pd.Index, at_first: float) -> float:
-    """A market that trades at weekends and lists late gives a year more dates than it had."""
-    if not isinstance(dates, pd.DatetimeIndex) or (days := (dates[-1] - dates[0]).days) < 365:
-        return at_first
-    in_all = (len(dates) - 1) * 365.25 / days
-    return round(in_all) if abs(in_all / at_first - 1) > 0.1 else at_first

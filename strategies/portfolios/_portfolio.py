@@ -261,13 +261,14 @@ def portfolio(
             causality = "built in"
     orders = orders_of(table, panel, first, rebalance, band)
     daily = broker.trade(orders).daily
-    metrics = metrics_table(daily.sums(), terms.cost_bps, panel.periods_per_year).iloc[0]
+    timeline = panel.timeline.since(first)
+    metrics = metrics_table(daily.sums(), terms.cost_bps, *timeline.year()).iloc[0]
     return Portfolio(
         metrics=metrics.rename("portfolio"),
         close=panel.close.iloc[first:],
         terms=terms,
-        periods_per_year=panel.periods_per_year,
         causality=causality,
+        _timeline=timeline,
         _given=table,
         _broker=broker,
         _orders=orders,

@@ -18,7 +18,7 @@ from _regimes_base.series import day_name, price_table
 from strategies._inputs import Floats, Prices, labels_on
 from strategies.engine._one_symbol import DailyRecord
 from strategies.engine._pricing import Pricing, fill_moves
-from strategies.engine._terms import Terms
+from strategies.engine._terms import Rates, Terms
 from strategies.rules._builtin import buy_and_hold, follow_through, mean_reversion
 
 from ._futures import Futures
@@ -141,9 +141,9 @@ def simulate_forward(
     seed = int(generator(random_state).integers(2**63))
     if variance is not None:
         market = _scaled(market, positive_number("variance", variance), horizon, seed)
-    cash, borrow = float(terms.cash_each(dates[-1:], periods)[0]), terms.borrow_each(periods)
+    rates = terms.usual_rates(dates[-1:], periods)
     simulations = simulate(
-        _Traded(market, terms, cash, borrow, n_paths, horizon, seed),
+        _Traded(market, terms, rates, n_paths, horizon, seed),
         [rule.name for rule in _RULES],
         method="regime-switching",
         block=None,
@@ -211,8 +211,7 @@ class _Traded:
 
     market: Futures
     terms: Terms
-    cash: float
-    borrow: float
+    rates: Rates
     n_paths: int
     horizon: int
     seed: int
@@ -222,8 +221,7 @@ class _Traded:
         paths, fill = slice(groups.start * LANES, groups.stop * LANES), self.terms.fill
         opens, closes = self.market.prices(self.seed, paths, self.horizon, fill != "close")
         moves, nights = fill_moves(opens.ravel(), closes.ravel(), fill)
-        cash = np.full(len(moves), self.cash)
-        pricing = Pricing.from_arrays(moves, nights, cash, self.terms, self.borrow)
+        pricing = Pricing.from_arrays(moves, nights, self.rates, self.terms)
         states = np.empty(closes.shape, dtype=np.intp)
         np.greater_equal(closes.ravel()[1:], closes.ravel()[:-1], out=states.ravel()[1:])
         # Flat before today, and no order that would be filled on the next path.

@@ -16,15 +16,17 @@ def holding(returns, freq="B", **options):
 
 
 @given(
-    weights=st.lists(st.floats(-2, 2), min_size=5, max_size=40),
+    weights=st.lists(st.floats(-2, 2) | st.sampled_from([-1.0, 0.0, 1.0]), min_size=5, max_size=40),
     cost_bps=st.floats(0, 50),
     delay=st.integers(0, 3),
 )
 def test_returns_follow_the_formula(weights, cost_bps, delay):
     close = pd.Series(np.exp(np.random.default_rng(0).normal(0, 0.02, len(weights)).cumsum()))
     held = pd.Series(weights).shift(delay, fill_value=0.0)
-    traded = (held - held.shift(fill_value=0.0)).abs()
-    expected = held.shift() * close.pct_change() - cost_bps / 1e4 * traded.shift()
+    move = close.pct_change().shift(-1)
+    gross = held * move - (1.05 ** (1 / 252) - 1) * (held - 1).clip(lower=0)
+    drifted = (held * (1 + move) / (1 + gross)).mask(held == -1, -1.0)
+    expected = (gross - cost_bps / 1e4 * (held - drifted.shift(fill_value=0.0)).abs()).shift()
     run = backtest(close, weights, cost_bps, delay)
     assert_allclose(run.returns, expected.iloc[1:], atol=1e-15)
     assert run.positions.tolist() == held.tolist()
@@ -37,13 +39,13 @@ def test_a_position_earns_the_next_day():
 
 
 def test_metrics_equal_their_definitions(close):
-    positions = mean_reversion(close, threshold=0.005, target_volatility=0.1)
+    positions = mean_reversion(close, threshold=0.005)
     run = backtest(close, positions, cost_bps=2)
     net, held, equity = run.returns, positions.iloc[:-1].to_numpy(), run.equity
     under = equity < equity.cummax()
     expected = {
         "total_return": equity.iloc[-1] - 1,
-        "cagr": equity.iloc[-1] ** (252 / 999) - 1,
+        "cagr": equity.iloc[-1] ** (365.25 / (close.index[-1] - close.index[0]).days) - 1,
         "volatility": net.std() * 252**0.5,
         "sharpe": net.mean() / net.std() * 252**0.5,
         "sortino": net.mean() / (net.clip(upper=0) ** 2).mean() ** 0.5 * 252**0.5,
@@ -95,11 +97,14 @@ def test_constant_returns_have_no_sharpe_ratio():
 
 def test_rates_are_yearly(close):
     idle = backtest(close, 0, cash_rate=0.01)
-    assert_allclose(idle.returns, 0.00004, rtol=0.02)
+    days = close.index.to_series().diff().dt.days[1:]
+    assert_allclose(idle.returns, 1.01 ** (days / 365.25) - 1)
+    by_bars = backtest(close, 0, cash_rate=0.01, periods_per_year=252)
+    assert_allclose(by_bars.returns, 0.00004, rtol=0.02)
     assert idle.metrics["cagr"] == pytest.approx(0.01)
     assert np.isnan(idle.metrics["sharpe"])
-    fee = backtest(close, -0.5).returns - backtest(close, -0.5, borrow_rate=0.02).returns
-    assert_allclose(fee, 0.5 * (1.02 ** (1 / 252) - 1))
+    fee = backtest(close, -0.5, 0).returns - backtest(close, -0.5, 0, borrow_rate=0.02).returns
+    assert_allclose(fee, 0.5 * (1.02 ** (days / 365.25) - 1))
     assert backtest(close, 1, borrow_rate=0.02).returns.equals(backtest(close, 1).returns)
 
 
@@ -109,9 +114,17 @@ def test_leverage_pays_the_cash_rate_and_leaves_sharpe_alone(close):
     assert once < backtest(close, 1, 0).metrics["sharpe"]
 
 
-def test_the_title_owns_up_to_free_leverage(close):
-    assert "no interest on its leverage" in backtest(close, 2).title
-    assert "leverage" not in backtest(close, 1).title + backtest(close, 2, cash_rate=0.02).title
+def test_without_a_cash_rate_leverage_pays_five_percent_and_says_so():
+    flat = pd.Series(100.0, pd.date_range("2020-01-31", periods=13, freq="ME"))
+    assert backtest(flat, 2, 0).metrics["total_return"] == pytest.approx(1 / 1.05 - 1, abs=3e-4)
+    assert "leverage paying 5% a year" in backtest(flat, 2).title
+    for free in (backtest(flat, 2, 0, cash_rate=0), backtest(flat, 1, 0), backtest(flat, -2, 0)):
+        assert free.metrics["total_return"] == 0 and "leverage" not in free.title
+    market, twice = np.zeros(12), np.full((1, 13), 2.0)
+    assert_allclose(
+        backtest_arrays(market, twice, 0, periods_per_year=12)[0][0], backtest(flat, 2, 0).returns
+    )
+    assert not backtest_arrays(market, twice, 0, cash=0.0)[0].any()
 
 
 def test_a_changing_cash_rate_applies_from_the_next_return(close):

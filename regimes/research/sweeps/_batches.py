@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from _regimes_base.series import periods_per_year, price_table
+from _regimes_base.series import price_table
 from _regimes_base.threads import chunks
 from regimes.data import Market
 from regimes.research._sizing import forecast_volatility, has_target
 from strategies import Terms
 from strategies._inputs import Floats, simple_returns
+from strategies.engine import Timeline
 from strategies.engine._metrics import Sums, metrics_from
 from strategies.engine._one_symbol import run_rules
 from strategies.engine._pricing import Pricing
@@ -105,6 +106,11 @@ class Batch:
         rules = (trade.trader for trade in self.trades)
         return any(each.is_own for each in self.labellers) or any(rule.is_own for rule in rules)
 
+    @cached_property
+    def year(self) -> tuple[float, float]:
+        """The usual and the real count of the judged bars in a year."""
+        return Timeline.of(self.prices.index).since(self.first).year()
+
     def positions(self, trader: Trader) -> Floats:
         """What ``trader`` decides at every close."""
         by_forecast = self.size_by == "forecast" and has_target(trader.rule)
@@ -163,9 +169,9 @@ class Batch:
     def _evaluate(
         self, variants: list[Variant], positions: dict[int, Floats], pricings: dict[Terms, Pricing]
     ) -> Outcome:
-        n_days, periods = len(self.days), periods_per_year(self.prices.index)
+        n_days, (periods, pace) = len(self.days), self.year
         columns = {name: np.empty(len(variants)) for name in (*METRICS, "sharpe_error")}
-        borrowed = np.zeros(len(variants))  # the mean fee on short positions
+        borrowed = np.zeros(len(variants))  # the mean fee on shorts and on leverage
         excess = np.empty((len(variants), n_days))
         trades = [self.trades[variant.trade] for variant in variants]
         on_terms: dict[Terms, list[int]] = {}
@@ -177,9 +183,9 @@ class Batch:
                 np.multiply(positions[id(trades[row].trader)], variants[row].inside, out=own)
             net = np.empty((len(rows), n_days))
             sums = Sums(*run_rules(decided, pricing, 1, net).T)
-            metrics = metrics_from(sums, terms.cost_bps, periods)
-            if pricing.borrow:
-                free = Sums(*run_rules(decided, pricing._replace(borrow=0.0), 1).T)
+            metrics = metrics_from(sums, terms.cost_bps, periods, pace)
+            if terms.borrow_rate or (terms.margin and decided.max() > 1):
+                free = Sums(*run_rules(decided, pricing.without_fees(), 1).T)
                 borrowed[rows] = (free.excess - sums.excess) / n_days
             net -= pricing.cash
             metrics["sharpe_error"] = describe(net).sharpe_error * np.sqrt(periods)

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from _regimes_base.inference import tails
-from _regimes_base.series import periods_per_year
 from strategies._inputs import BPS, Floats
 from strategies.evidence import LuckRecords, Moments, deflate, luck_spread
 
@@ -43,7 +42,7 @@ def tabulate(grid: Grid, outcomes: Mapping[Batch, Outcome], family: Outcome) -> 
 
     places = of_batch("first_trade") + columns["trade"]
     cost = np.array([terms.cost_bps / BPS for _, terms in grid.trades])[places]
-    periods = np.repeat([periods_per_year(batch.prices.index) for batch in outcomes], sizes)
+    periods = np.repeat([batch.year[0] for batch in outcomes], sizes)
     gross = moments.mean + cost * columns["turnover"] / periods + columns["borrowed"]
     p_adjusted = family.evidence.adjusted_p_values()
     return pd.DataFrame(

@@ -38,7 +38,9 @@ def account(bars, weights, fill):
 @given(weights=st.lists(st.floats(-3, 3), min_size=3, max_size=25), fill=st.sampled_from(FILLS))
 def test_equity_is_that_of_an_account_of_shares_and_cash(bars, weights, fill):
     bars = bars.head(len(weights))
-    assert_allclose(backtest(bars, weights, 0, fill=fill).equity, account(bars, weights, fill))
+    assert_allclose(
+        backtest(bars, weights, 0, fill=fill, cash_rate=0).equity, account(bars, weights, fill)
+    )
 
 
 @pytest.mark.slow
@@ -75,7 +77,9 @@ def test_the_edge_test_reads_the_backtests_book(bars, fill, delay):
 
 def test_results_are_counted_over_cash(bars):
     test, run = (judge(bars, mean_reversion, cash_rate=0.05) for judge in (edge_test, backtest))
-    assert_allclose(test.returns, run.returns - (1.05 ** (1 / 252) - 1), atol=1e-15)
+    assert_allclose(
+        test.returns, run.returns - backtest(bars, 0, cash_rate=0.05).returns, atol=1e-15
+    )
     assert test.break_even_bps == pytest.approx(run.metrics["break_even_bps"])
 
 

@@ -91,7 +91,7 @@ def test_borrowing_counts():
     assert edge_test(prices, mean_reversion, where=high, borrow_rate=0.9).verdict() == "costly"
 
 
-@pytest.mark.parametrize(("swing", "unpriced"), [(1e-4, "unproven"), (1e-3, "edge")])
+@pytest.mark.parametrize(("swing", "unpriced"), [(1e-4, "costly"), (1e-3, "edge")])
 def test_leverage_is_not_free_without_a_cash_rate(swing, unpriced):
     random = np.random.default_rng(0)
     good = random.random(1001) < 0.5
@@ -100,7 +100,6 @@ def test_leverage_is_not_free_without_a_cash_rate(swing, unpriced):
     book = portfolio(close.to_frame("A"), positions[:, None], cost_bps=0)
     for test in (edge_test(close, positions, cost_bps=0), book.edge_test()):
         assert test.verdict() == unpriced
-        assert ("no cash rate" in test.reason()) == (unpriced == "unproven")
     assert edge_test(close, positions / 4, cost_bps=0).verdict() == "edge"
     assert edge_test(close, positions, cost_bps=0, cash_rate=0.001).verdict() == "edge"
 

@@ -55,7 +55,7 @@ def test_a_target_does_not_borrow_unless_it_is_allowed_to(prices):
     weights = allocate(prices, target_volatility=0.5)
     assert weights.sum(axis=1).max() == pytest.approx(1)
     assert "leverage" not in portfolio(prices, weights).title
-    assert "no interest on its leverage" in portfolio(prices, 2 * weights).title
+    assert "leverage paying 5%" in portfolio(prices, 2 * weights).title
 
 
 def test_the_target_uses_the_volatility_given_and_keeps_half_sizes(prices):

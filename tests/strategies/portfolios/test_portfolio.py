@@ -14,7 +14,8 @@ def in_shares_and_cash(bars, orders, fill, cost, cash_rate, borrow_rate, delay):
         pd.concat({name: own[column] for name, own in bars.items()}, axis=1, sort=True)
         for column in ("close", "open")
     )
-    cash_rate, borrow_rate = ((1 + rate) ** (1 / 252) - 1 for rate in (cash_rate, borrow_rate))
+    years = np.diff(close.index) / pd.Timedelta(days=365.25)
+    cash_rate, borrow_rate = ((1 + rate) ** years - 1 for rate in (cash_rate, borrow_rate))
     priced, marks = close.notna().to_numpy(), close.ffill().fillna(1.0).to_numpy()
     listed = (close.ffill().notna() & close.bfill().notna()).to_numpy()
     at_open = fill == "next_open"
@@ -33,7 +34,7 @@ def in_shares_and_cash(bars, orders, fill, cost, cash_rate, borrow_rate, delay):
         owed = cost * np.abs(wanted - shares) @ (price * trading)
         cash -= (wanted - shares) @ price
         shares, waiting = wanted, np.where(trading | gone, np.nan, waiting)
-        cash += cash * cash_rate - borrow_rate * np.maximum(-shares, 0) @ price
+        cash += cash * cash_rate[day] - borrow_rate[day] * np.maximum(-shares, 0) @ price
         equity.append(cash + shares @ marks[day + 1] - owed)
     return equity
 
@@ -77,6 +78,18 @@ def test_one_symbol_long_or_flat_is_its_backtest(bars, fill, delay):
     pd.testing.assert_frame_equal(found.checks, alone.checks)
     figures = ["days", "t", "t_timing", "p_now", "break_even_bps"]
     assert np.allclose(found.edge.summary()[figures], alone.edge.summary()[figures])
+
+
+@pytest.mark.parametrize("cash_rate", [None, 0.03])
+@pytest.mark.parametrize("fill", FILLS)
+def test_any_positions_in_one_symbol_are_their_backtest(bars, fill, cash_rate):
+    own, random = bars["A"], np.random.default_rng(0)
+    positions = pd.Series(random.choice([-2, -1, -0.5, 0, 0.3, 1, 2], 100).repeat(4), own.index)
+    terms = strategies.Terms(10, 1, fill, borrow_rate=0.02, cash_rate=cash_rate)
+    run = backtest(own, positions, terms=terms)
+    held = portfolio({"A": own}, positions.to_frame("A"), terms=terms)
+    assert np.allclose(held.returns, run.returns, 0, 1e-14)
+    assert np.allclose(held.metrics, run.metrics)
 
 
 def test_intervals_are_a_backtests(prices):
@@ -257,10 +270,18 @@ def test_prices_in_other_forms(bars, prices):
         assert np.array_equal(portfolio(form, EVEN).returns, expected)
 
 
-def test_a_market_that_lists_with_weekends_lengthens_the_year(prices):
-    days = pd.date_range("2015-03-01", prices.index[-1])
-    coin = pd.Series(100 + np.arange(len(days)), days)
-    assert portfolio({"A": prices["A"], "coin": coin}, {"A": 1}).periods_per_year > 340
+def test_a_coin_that_is_never_held_changes_nothing(make_bars):
+    stock = make_bars(1500, "A")["A"]["close"]
+    days = pd.date_range("2018-01-01", stock.index[-1])
+    both = {"A": stock, "coin": pd.Series(100.0 + np.arange(len(days)), days)}
+    idle = portfolio(both, {"A": 0}, cash_rate=0.05)
+    assert np.allclose(idle.by_year()["cagr"], 0.05)
+    alone, beside = (portfolio(each, {"A": 0.5}, cash_rate=0.05) for each in ({"A": stock}, both))
+    assert np.allclose(beside.equity[stock.index], alone.equity, rtol=1e-6)
+    assert beside.metrics["cagr"] == pytest.approx(alone.metrics["cagr"], rel=1e-5)
+    assert np.allclose(beside.by_year().loc[:2017], alone.by_year().loc[:2017], equal_nan=True)
+    for metric in ("volatility", "sharpe"):
+        assert np.allclose(beside.by_year()[metric], alone.by_year()[metric], rtol=0.03)
 
 
 @pytest.mark.parametrize(

@@ -180,7 +180,7 @@ class _Meeting(NamedTuple):
         with np.errstate(all="ignore"):
             moves = np.diff(levels, axis=0, prepend=np.nan)
             moves[1:] /= np.abs(levels[1:]) + np.abs(levels[:-1])
-        lead = leads(moves, np.array([[False, True], [False, False]]), abroad).get(0)
+        lead = leads(moves, np.array([1]), np.array([[True], [False]]), abroad).get(0)
         if lead is None or lead.since >= len(rows):
             return None
         return int(rows[lead.since]) if lead.since else 0

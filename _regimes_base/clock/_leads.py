@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-_FIRST_LOOK = 504  # bars, whose evidence holds from the start
-_LOOK_EVERY = 126
+_LOOK_EVERY = 126  # bars
+_FIRST_LOOKS = 4  # whose evidence holds from the start
 _FALSE_ALARMS = 1e-4  # at each look, over all the pairs
 _FALSE_ALARMS_ABROAD = 0.01  # between markets that are known to be on different exchanges
 _LEAST_SHARE = 0.1  # of the correlation on the same day; slow traders explain less
@@ -20,49 +20,59 @@ class Lead(NamedTuple):
 
 
 def leads(
-    moves: np.ndarray, pairs: np.ndarray, abroad: np.ndarray | bool = False
+    moves: np.ndarray, leaders: np.ndarray, pairs: np.ndarray, abroad: np.ndarray | bool
 ) -> dict[int, Lead]:
-    """The columns of ``moves`` that close before another, among the ``pairs[follower, leader]``.
+    """The columns of ``moves`` that close before one of the columns ``leaders``.
 
     A market that closes first takes in the rest of the day's news on the next. So its move follows
-    the other's of the day before, and not the other way round (Lo and MacKinlay 1990). Pairs that
-    keep other holidays are ``abroad``, and need less evidence.
+    the other's of the day before, and not the other way round (Lo and MacKinlay 1990).
 
     What a pair's first two years show holds from its start. After them a lead holds from the day
     on which it became clear, so that later prices change no earlier figure.
+
+    Parameters
+    ----------
+    pairs, abroad
+        With a row for each column and a column for each leader: whether to test the two, and
+        whether they keep other holidays, so that less evidence will do.
     """
-    if not pairs.any():
+    if not pairs.any() or len(moves) < 2:
         return {}
-    rates = np.where(abroad, _FALSE_ALARMS_ABROAD, _FALSE_ALARMS)
-    clear = np.select(
-        [rates == rate for rate in np.unique(rates)],
-        [-NormalDist().inv_cdf(rate / pairs.sum()) for rate in np.unique(rates)],
+    usual, lower = (
+        -NormalDist().inv_cdf(rate / pairs.sum()) for rate in (_FALSE_ALARMS, _FALSE_ALARMS_ABROAD)
     )
-    seen = np.isfinite(moves)
-    # Square roots keep a few crashes from drowning the rest.
-    sizes = np.where(seen, np.abs(moves), 0.0)
-    roots = np.where(seen, np.sign(moves), 0.0) * np.sqrt(sizes)
-    starts = seen.argmax(axis=0)
-    lagged, lagged_noise, same_day = np.zeros((3, *pairs.shape))
-    found: dict[int, Lead] = {}
-    for first in range(1, len(moves), _LOOK_EVERY):
-        last = min(first + _LOOK_EVERY, len(moves))
-        today, before = slice(first, last), slice(first - 1, last - 1)
-        lagged += roots[today].T @ roots[before]
-        lagged_noise += sizes[today].T @ sizes[before]
-        same_day += roots[today].T @ roots[today]
-        is_new = last <= np.maximum.outer(starts, starts) + _FIRST_LOOK + 1
-        noise = np.sqrt(lagged_noise + 1e-300)
-        # The VIX falls as shares rise. A lead has the sign of the whole of the shared news.
-        t = np.sign(same_day + lagged) * lagged / noise
-        one_way = t - np.maximum(t.T, 0.0)
-        is_lead = pairs & (one_way > clear) & (one_way * noise > _LEAST_SHARE * np.abs(same_day))
-        is_lead &= np.sign(lagged) * same_day / noise > -clear
-        if last - first < _LOOK_EVERY:  # an unfinished look may yet be taken back
-            is_lead &= is_new
-        for column in np.flatnonzero(is_lead.any(axis=1)).tolist():
-            leader = int(np.where(is_lead[column], one_way[column], 0.0).argmax())
-            since = int(starts[leader]) if is_new[column, leader] else last
-            if column not in found or since < found[column].since:
-                found[column] = Lead(leader, since if since > starts[column] + 1 else 0)
+    clear = np.where(abroad, lower, usual)
+    n_looks = -(-(len(moves) - 1) // _LOOK_EVERY)
+    signed = np.zeros((n_looks * _LOOK_EVERY + 1, moves.shape[1]), np.float32)
+    np.copyto(signed[: len(moves)], moves, "same_kind", np.isfinite(moves))
+    sizes = np.abs(signed)
+    roots = np.copysign(np.sqrt(sizes), signed)  # so that a few crashes do not drown the rest
+    today, before = slice(1, None), slice(None, -1)
+
+    def sums(table: np.ndarray, own: slice, other: slice) -> np.ndarray:
+        by_look = (rows.reshape(n_looks, _LOOK_EVERY, -1) for rows in (table[own], table[other]))
+        return (next(by_look).transpose(0, 2, 1) @ next(by_look)[:, :, leaders]).cumsum(axis=0)
+
+    lagged, same_day = sums(roots, today, before), sums(roots, today, today)
+    noise = np.sqrt(sums(sizes, today, before)) + 1e-30
+    # The VIX falls as shares rise. A lead has the sign of all the news that the two share.
+    sign = np.sign(same_day + lagged)
+    one_way = sign * lagged - np.maximum(sign * sums(roots, before, today), 0.0)
+    is_lead = pairs & (one_way > clear * noise) & (one_way > _LEAST_SHARE * np.abs(same_day))
+    is_lead &= sign * same_day > -clear * noise
+    is_new = (noise > 1e-20).cumsum(axis=0) <= _FIRST_LOOKS
+    if (len(moves) - 1) % _LOOK_EVERY:  # an unfinished look may yet be taken back
+        is_lead[-1] &= is_new[-1]
+
+    starts = (sizes > 0).argmax(axis=0)
+    found = {}
+    for column in np.flatnonzero(is_lead.any(axis=(0, 2))).tolist():
+        looks, places = np.nonzero(is_lead[:, column])
+        seen = (looks + 1) * _LOOK_EVERY + 1
+        since = np.where(is_new[looks, column, places], starts[leaders[places]] - 1, seen)
+        first = int(since.argmin())
+        from_the_start = since[first] <= starts[column] + 1
+        found[column] = Lead(
+            int(leaders[places[first]]), 0 if from_the_start else int(since[first])
+        )
     return found

@@ -1,44 +1,84 @@
 """Which symbols close before others do, and so cannot act on those others' closes."""
 
-import datetime
+import math
 from collections.abc import Mapping
-from statistics import NormalDist
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from _regimes_base.alignment import align
-from _regimes_base.inference import SIGNIFICANCE
-from strategies._inputs import Floats, Mask
+from _regimes_base.clock import (
+    HOW_TO_GIVE_TIMES,
+    Clock,
+    ClockLike,
+    Lead,
+    clock_of,
+    known,
+    leads,
+    presumed_clock,
+    share_holidays,
+)
+from _regimes_base.series import day_name, periods_per_year
+from strategies._inputs import Mask
 
 from ._panel import Panel, naming
 
-Time: TypeAlias = str | datetime.time | float | pd.Series
-ClosingTimes: TypeAlias = Mapping[Any, Time]
+ClosingTimes: TypeAlias = Mapping[Any, ClockLike | pd.Series]
+Time: TypeAlias = Clock | tuple[float, ...] | None  # a tuple has the hours in UTC of each date
+
+_MOST_LEADERS = 16  # the symbols of one market share its news, so some can speak for all
+_NEVER = np.datetime64("1000-01-01", "s")
 
 
 class Closing(NamedTuple):
-    """What is known of when the symbols close."""
+    """Where a symbol's close comes too soon for an order that is made from all the closes.
 
-    known: Mask  # for each symbol
-    early: Mask | None  # where one closes before another that trades on that date; None if never
+    Attributes
+    ----------
+    early
+        Where it closes before another symbol does on that date; None if none ever does.
+    barred
+        Where it closes even before another's close of an earlier date is known.
+    followers
+        The columns whose lead became clear only late, each with the column that it follows.
+    notices
+        Who waits for want of a closing time, and how to give it.
+    """
+
+    early: Mask | None = None
+    barred: Mask | None = None
+    followers: Mapping[int, int] = {}
+    notices: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, panel: Panel, closes_at: ClosingTimes | None) -> Self:
-        """From the times that the user gave."""
-        if not closes_at:
-            return cls(np.zeros(len(panel.symbols), dtype=bool), None)
-        hours = np.full(panel.close.shape, np.nan)
-        for symbol, time in closes_at.items():
-            with naming(symbol):
-                if symbol not in panel.symbols:
-                    raise ValueError("closes_at names it, but it has no prices.")
-                hours[:, panel.symbols.get_loc(symbol)] = _hours(time, panel.dates)
-        if panel.priced is not None:
-            hours[~panel.priced] = np.nan
-        early = hours < np.fmax.reduce(hours, axis=1, keepdims=True)
-        return cls(panel.symbols.isin(list(closes_at)), early if early.any() else None)
+    def of(
+        cls, panel: Panel, closes_at: ClosingTimes | None, weights: pd.DataFrame | None = None
+    ) -> Self:
+        """By the times given, else by the prices' own clocks, else by what the prices show.
+
+        A symbol that has neither a time nor, so far, any of the ``weights`` holds back no other
+        unless they are seen to follow it.
+        """
+        times = _times(panel, closes_at or {})
+        untimed = np.array([time is None for time in times])
+        early, barred = _too_soon(panel, times)
+        if not untimed.any() or len(times) == 1:
+            return cls(_if_any(early), _if_any(barred))
+
+        notices = []
+        if _is_by_day(panel.dates):
+            presumed = _presumed(panel, times)
+            surely, (early, barred) = early, _too_soon(panel, presumed, untimed, weights)
+            if (early != surely).any():
+                notices.append(_presumption(panel, untimed, presumed))
+        followers = {}
+        for column, lead in _leads(panel, untimed).items():
+            if early[_priced(panel)[:, column], column].mean() < 0.5:
+                early[lead.since :, column] = True
+                notices.append(_following(panel, column, lead))
+                followers |= {column: lead.leader} if lead.since else {}
+        notices = [f"{' '.join(notices[:3])} {HOW_TO_GIVE_TIMES}"] if notices else []
+        return cls(_if_any(early), _if_any(barred), followers, tuple(notices))
 
     def with_early(self, panel: Panel, columns: list[int]) -> Self:
         """As if those symbols always closed early."""
@@ -46,38 +86,122 @@ class Closing(NamedTuple):
         early[:, columns] = True
         return self._replace(early=early)
 
-    def followers(self, panel: Panel) -> dict[int, int]:
-        """The columns that seem to close early, clearest first, each with the one that it follows.
 
-        A market that closes first takes in the rest of the day's news on the next. So its move
-        follows the other's of the day before, and not the other way round (Lo and MacKinlay 1990).
-        Pairs whose times are known are not tested.
-        """
-        untimed = ~np.outer(self.known, self.known) & ~np.eye(len(self.known), dtype=bool)
-        if not untimed.any():
-            return {}
-        moves = np.diff(np.log(panel.close.to_numpy()), axis=0)
-        seen = ~np.isnan(moves)
-        moves = np.where(seen, moves - np.nansum(moves, axis=0) / seen.sum(axis=0).clip(1), 0.0)
-        # Square roots keep a few crashes from drowning the rest.
-        sizes = np.abs(moves)
-        roots = np.sign(moves) * np.sqrt(sizes)
-        t = roots[1:].T @ roots[:-1] / np.sqrt(sizes[1:].T @ sizes[:-1] + 1e-300)
-        one_way = np.where(untimed, t - np.maximum(t.T, 0.0), 0.0)
-        clear = -NormalDist().inv_cdf(SIGNIFICANCE / untimed.sum())
-        strength, leaders = one_way.max(axis=1), one_way.argmax(axis=1).tolist()
-        order = np.argsort(-strength, kind="stable").tolist()
-        return {column: leaders[column] for column in order if strength[column] > clear}
+def _times(panel: Panel, closes_at: ClosingTimes) -> list[Time]:
+    given = panel.as_given()
+    times: list[Time] = [None] * len(panel.symbols)
+    if _is_by_day(panel.dates):
+        is_table = isinstance(given, pd.DataFrame)
+        times = [clock_of(given if is_table else given[symbol]) for symbol in panel.symbols]
+    for symbol, time in closes_at.items():
+        with naming(symbol):
+            if symbol not in panel.symbols:
+                raise ValueError("closes_at names it, but it has no prices.")
+            if isinstance(time, pd.Series):
+                hours = known(time, panel.dates, "closing times", lifetime=math.inf).values
+                times[panel.symbols.get_loc(symbol)] = tuple(hours.bfill())
+            else:
+                times[panel.symbols.get_loc(symbol)] = Clock.of(time)
+    return times
 
 
-def _hours(time: Time, dates: pd.Index) -> Floats | float:
-    if isinstance(time, pd.Series):
-        return align(time, dates, "closing times", "standing").bfill().to_numpy(dtype=np.float64)
-    if isinstance(time, int | float):
-        return time
-    try:
-        clock = datetime.time.fromisoformat(str(time))
-    except ValueError:
-        raise ValueError(f'closes_at needs a time in UTC, such as "06:00"; got {time!r}.') from None
-    offset = clock.utcoffset() or datetime.timedelta()
-    return clock.hour + clock.minute / 60 - offset.total_seconds() / 3600
+def _presumed(panel: Panel, times: list[Time]) -> list[Time]:
+    """A symbol with no time closes with one whose holidays it keeps, or else as most do."""
+    usual = presumed_clock(panel.dates)
+    if panel.priced is None and not any(times):
+        return [usual] * len(times)
+    days, priced = _days(panel.dates), _priced(panel)
+    timed = {time: days[priced[:, column]] for column, time in enumerate(times) if time}
+    nearest = sorted(timed, key=lambda time: time != usual)
+
+    def presumed(own: np.ndarray) -> Time:
+        alike = (time for time in nearest if share_holidays(own, timed[time]))
+        return next(alike, None) or presumed_clock(pd.DatetimeIndex(own[:22]))
+
+    return [time or presumed(days[priced[:, column]]) for column, time in enumerate(times)]
+
+
+def _too_soon(
+    panel: Panel,
+    times: list[Time],
+    untimed: Mask | None = None,
+    weights: pd.DataFrame | None = None,
+) -> tuple[Mask, Mask]:
+    """`Closing.early` and `Closing.barred`, among the symbols that have a time."""
+    early, barred = np.zeros((2, *panel.close.shape), dtype=bool)
+    if len(distinct := list(dict.fromkeys(filter(None, times)))) < 2:
+        return early, barred
+    days = _days(panel.dates)
+    counts = priced = _priced(panel)
+    if untimed is not None and weights is not None:
+        has_weight = (weights.fillna(0.0) != 0).cummax().reindex(panel.dates, method="ffill")
+        counts = priced & (~untimed | has_weight.eq(True).to_numpy())
+    members = [np.array([own == time for own in times]) for time in distinct]
+    latest = [
+        np.where(counts[:, own].any(axis=1), _moments(time, days, earliest=False), _NEVER)
+        for time, own in zip(distinct, members, strict=True)
+    ]
+    for place, (time, own) in enumerate(zip(distinct, members, strict=True)):
+        others = np.maximum.accumulate(np.delete(latest, place, axis=0).max(axis=0))
+        closes = _moments(time, days, earliest=True)
+        early[:, own] = (closes < others)[:, None]
+        barred[1:, own] = (closes[1:] < others[:-1])[:, None]
+    return early & priced, barred & priced
+
+
+def _moments(time: Time, days: np.ndarray, earliest: bool) -> np.ndarray:
+    if isinstance(time, Clock):
+        return time.closes(days, earliest=earliest)
+    return days + (3600 * np.array(time)).astype("m8[s]")
+
+
+def _leads(panel: Panel, untimed: Mask) -> dict[int, Lead]:
+    rows, close = np.arange(len(panel.dates)), panel.close.to_numpy()
+    if _is_by_day(panel.dates) and (weekend := panel.dates.day_of_week > 4).mean() > 0.02:
+        rows, close = rows[~weekend], close[~weekend]  # else a coin would hide every Monday
+    moves = np.diff(np.log(close, dtype=np.float32), axis=0, prepend=np.float32(np.nan))
+    leaders = np.unique(np.linspace(0, len(untimed) - 1, _MOST_LEADERS).round().astype(int))
+    pairs = (untimed[:, None] | untimed[leaders]) & (np.arange(len(untimed))[:, None] != leaders)
+    abroad = np.zeros(pairs.shape, dtype=bool)
+    if panel.priced is not None and _is_by_day(panel.dates) and len(untimed) <= _MOST_LEADERS:
+        days = [_days(panel.dates)[own] for own in panel.priced.T]
+        abroad = np.array([[not share_holidays(one, other) for other in days] for one in days])
+    return {
+        column: lead._replace(since=int(rows[lead.since]) if lead.since else 0)
+        for column, lead in leads(moves, leaders, pairs, abroad).items()
+        if lead.since < len(rows)
+    }
+
+
+def _presumption(panel: Panel, untimed: Mask, presumed: list[Time]) -> str:
+    names = [f"{panel.symbols[column]} ({presumed[column]})" for column in np.flatnonzero(untimed)]
+    return (
+        "Orders for the markets that close first wait for their next close, with these closing "
+        f"times presumed: {', '.join(names[:5])}{' and others' * (len(names) > 5)}."
+    )
+
+
+def _following(panel: Panel, column: int, lead: Lead) -> str:
+    since = f" from {day_name(panel.dates[lead.since])}" if lead.since else ""
+    return (
+        f"{panel.symbols[column]} follows {panel.symbols[lead.leader]} a bar late, as a market "
+        f"that closes earlier does, so its orders wait for its next close{since}."
+    )
+
+
+def _is_by_day(dates: pd.Index) -> bool:
+    return isinstance(dates, pd.DatetimeIndex) and periods_per_year(dates) <= 366
+
+
+def _days(dates: pd.Index) -> np.ndarray:
+    if not _is_by_day(dates):  # only the times of day matter then
+        return np.datetime64("2000-01-03") + 7 * np.arange(len(dates)).astype("m8[D]")
+    return dates.tz_localize(None).to_numpy().astype("M8[D]")
+
+
+def _priced(panel: Panel) -> Mask:
+    return np.ones(panel.close.shape, dtype=bool) if panel.priced is None else panel.priced
+
+
+def _if_any(mask: Mask) -> Mask | None:
+    return mask if mask.any() else None

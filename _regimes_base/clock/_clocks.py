@@ -23,7 +23,7 @@ _WRITTEN = re.compile(
 )
 _FRIDAY = 4
 _FIRST_YEAR = np.timedelta64(365, "D")
-_STRAY_DAYS = 2  # in a year, by which two files of one exchange may differ
+_STRAY_DAYS = 3  # in a year, by which two files of one exchange may differ
 
 
 class Clock(NamedTuple):
@@ -121,13 +121,20 @@ def presumed_clock(dates: pd.Index) -> Clock:
 
 
 def share_holidays(one: np.ndarray, other: np.ndarray) -> bool:
-    """Whether two markets trade on the same days in their first year together."""
+    """Whether two markets trade on the same days in their first year together.
+
+    One that only lacks some of the other's days may have been halted, or have lost some rows.
+    """
     if not (len(one) and len(other)):
         return False
     first = max(one[0], other[0])
     last = min(first + _FIRST_YEAR, one[-1], other[-1])
-    one, other = (days[(days >= first) & (days <= last)] for days in (one, other))
-    return len(one) > 0 and len(np.setxor1d(one, other)) <= _STRAY_DAYS
+    one, other = (
+        days[days.searchsorted(first) : days.searchsorted(last, "right")] for days in (one, other)
+    )
+    shared = len(np.intersect1d(one, other))
+    fewer, more = sorted((len(one) - shared, len(other) - shared))
+    return shared > 0 and fewer == 0 and more <= _STRAY_DAYS
 
 
 @lru_cache(maxsize=256)

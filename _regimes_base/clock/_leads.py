@@ -7,9 +7,9 @@ import numpy as np
 
 _LOOK_EVERY = 126  # bars
 _FIRST_LOOKS = 4  # whose evidence holds from the start
-_FALSE_ALARMS = 1e-4  # at each look, over all the pairs
+_FALSE_ALARMS = 1e-6  # at each look, over all the pairs
 _FALSE_ALARMS_ABROAD = 0.01  # between markets that are known to be on different exchanges
-_LEAST_SHARE = 0.1  # of the correlation on the same day; slow traders explain less
+_LEAST_SHARE = 0.07  # of the correlation on the same day; at home, slow traders explain less
 
 
 class Lead(NamedTuple):
@@ -58,7 +58,8 @@ def leads(
     # The VIX falls as shares rise. A lead has the sign of all the news that the two share.
     sign = np.sign(same_day + lagged)
     one_way = sign * lagged - np.maximum(sign * sums(roots, before, today), 0.0)
-    is_lead = pairs & (one_way > clear * noise) & (one_way > _LEAST_SHARE * np.abs(same_day))
+    is_lead = pairs & (one_way > clear * noise)
+    is_lead &= abroad | (one_way > _LEAST_SHARE * np.abs(same_day))
     is_lead &= sign * same_day > -clear * noise
     is_new = (noise > 1e-20).cumsum(axis=0) <= _FIRST_LOOKS
     if (len(moves) - 1) % _LOOK_EVERY:  # an unfinished look may yet be taken back

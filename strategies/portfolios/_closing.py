@@ -21,12 +21,14 @@ from _regimes_base.clock import (
 from _regimes_base.series import day_name, periods_per_year
 from strategies._inputs import Mask
 
+from ._orders import closes_of
 from ._panel import Panel, naming
 
 ClosingTimes: TypeAlias = Mapping[Any, ClockLike | pd.Series]
 Time: TypeAlias = Clock | tuple[float, ...] | None  # a tuple has the hours in UTC of each date
 
 _MOST_LEADERS = 16  # the symbols of one market share its news, so some can speak for all
+_WIDE, _ROWS_IF_WIDE = 100, 505  # more would take longer than the trading does
 _NEVER = np.datetime64("1000-01-01", "s")
 
 
@@ -39,7 +41,7 @@ class Closing(NamedTuple):
         Where it closes before another symbol does on that date; None if none ever does.
     barred
         Where it closes even before another's close of an earlier date is known.
-    followers
+    seen_late
         The columns whose lead became clear only late, each with the column that it follows.
     notices
         Who waits for want of a closing time, and how to give it.
@@ -47,7 +49,7 @@ class Closing(NamedTuple):
 
     early: Mask | None = None
     barred: Mask | None = None
-    followers: Mapping[int, int] = {}
+    seen_late: Mapping[int, int] = {}
     notices: tuple[str, ...] = ()
 
     @classmethod
@@ -80,6 +82,10 @@ class Closing(NamedTuple):
         notices = [f"{' '.join(notices[:3])} {HOW_TO_GIVE_TIMES}"] if notices else []
         return cls(_if_any(early), _if_any(barred), followers, tuple(notices))
 
+    def followers(self, panel: Panel) -> Mapping[int, int]:
+        """`seen_late`."""
+        return self.seen_late
+
     def with_early(self, panel: Panel, columns: list[int]) -> Self:
         """As if those symbols always closed early."""
         early = np.zeros(panel.close.shape, dtype=bool) if self.early is None else self.early.copy()
@@ -108,7 +114,7 @@ def _times(panel: Panel, closes_at: ClosingTimes) -> list[Time]:
 def _presumed(panel: Panel, times: list[Time]) -> list[Time]:
     """A symbol with no time closes with one whose holidays it keeps, or else as most do."""
     usual = presumed_clock(panel.dates)
-    if panel.priced is None and not any(times):
+    if not any(times) and (panel.priced is None or (panel.dates.day_of_week < 5).all()):
         return [usual] * len(times)
     days, priced = _days(panel.dates), _priced(panel)
     timed = {time: days[priced[:, column]] for column, time in enumerate(times) if time}
@@ -134,8 +140,10 @@ def _too_soon(
     days = _days(panel.dates)
     counts = priced = _priced(panel)
     if untimed is not None and weights is not None:
-        has_weight = (weights.fillna(0.0) != 0).cummax().reindex(panel.dates, method="ffill")
-        counts = priced & (~untimed | has_weight.eq(True).to_numpy())
+        has_weight = np.nan_to_num(weights.to_numpy()) != 0
+        ordered_at = closes_of(weights, panel.dates)[has_weight.argmax(axis=0)]
+        is_held = has_weight.any(axis=0) & (np.arange(len(days))[:, None] >= ordered_at)
+        counts = priced & (~untimed | is_held)
     members = [np.array([own == time for own in times]) for time in distinct]
     latest = [
         np.where(counts[:, own].any(axis=1), _moments(time, days, earliest=False), _NEVER)
@@ -157,14 +165,17 @@ def _moments(time: Time, days: np.ndarray, earliest: bool) -> np.ndarray:
 
 def _leads(panel: Panel, untimed: Mask) -> dict[int, Lead]:
     rows, close = np.arange(len(panel.dates)), panel.close.to_numpy()
-    if _is_by_day(panel.dates) and (weekend := panel.dates.day_of_week > 4).mean() > 0.02:
-        rows, close = rows[~weekend], close[~weekend]  # else a coin would hide every Monday
-    moves = np.diff(np.log(close, dtype=np.float32), axis=0, prepend=np.float32(np.nan))
+    if _is_by_day(panel.dates):
+        rows = rows[panel.dates.day_of_week < 5]  # else a coin would hide every Monday
+    if len(untimed) > _WIDE:
+        rows = rows[:_ROWS_IF_WIDE]
+    moves = np.diff(np.log(close[rows], dtype=np.float32), axis=0, prepend=np.float32(np.nan))
     leaders = np.unique(np.linspace(0, len(untimed) - 1, _MOST_LEADERS).round().astype(int))
     pairs = (untimed[:, None] | untimed[leaders]) & (np.arange(len(untimed))[:, None] != leaders)
     abroad = np.zeros(pairs.shape, dtype=bool)
     if panel.priced is not None and _is_by_day(panel.dates) and len(untimed) <= _MOST_LEADERS:
-        days = [_days(panel.dates)[own] for own in panel.priced.T]
+        every_day = _days(panel.dates)
+        days = [every_day[own] for own in panel.priced.T]
         abroad = np.array([[not share_holidays(one, other) for other in days] for one in days])
     return {
         column: lead._replace(since=int(rows[lead.since]) if lead.since else 0)

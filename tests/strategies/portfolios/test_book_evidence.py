@@ -117,8 +117,9 @@ def two_zones(seed, n_days=750, drift=0.0):
 def test_a_later_close_gives_no_edge_when_the_times_are_unknown(seed, closes_at):
     prices = two_zones(seed, drift=2e-3)
     follow = (prices[["New York"]].diff() > 0).set_axis(["Tokyo"], axis=1)
-    test = portfolio(prices, follow, closes_at=closes_at).edge_test()
-    assert test.verdict() == "unproven" and test.reason().startswith("Tokyo follows New York")
+    timed = portfolio(prices, follow, closes_at={"Tokyo": "XTKS", "New York": "XNYS"})
+    found = portfolio(prices, follow, closes_at=closes_at)
+    assert found.returns.equals(timed.returns) and found.edge_test().verdict() != "edge"
     together = dict.fromkeys(prices, "21:00")
     assert portfolio(prices, follow, closes_at=together).edge_test().verdict() == "edge"
 

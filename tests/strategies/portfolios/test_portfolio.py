@@ -188,7 +188,7 @@ def test_an_early_market_cannot_act_on_a_later_close():
     moves = pd.DataFrame({"Tokyo": np.roll(late, 1) + noise, "New York": late}, dates)
     prices, times = 100 * np.exp(moves.cumsum()), {"Tokyo": "15:00+09:00", "New York": "21:00"}
     follow = np.sign(moves[["New York"]]).set_axis(["Tokyo"], axis=1)
-    assert portfolio(prices, follow).edge_test().t > 10
+    assert portfolio(prices, follow, closes_at=dict.fromkeys(prices, 21)).edge_test().t > 10
     assert portfolio(prices, follow, closes_at=times).edge_test().verdict() == "none"
 
     def tokyo_money(prices, **terms):

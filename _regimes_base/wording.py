@@ -50,3 +50,22 @@ def never_certain(share: float) -> str:
 def rounded_down(chance: float, least: str = "under 1%") -> str:
     """A percentage such that 89.7% does not read as the 90% that an edge needs."""
     return f"{min(math.floor(100 * chance), 99)}%" if chance >= 0.01 else least
+
+
+def expectation(
+    expected_bps: tuple[float, float, float],
+    yearly: float,
+    p_gain: float,
+    past_bps: float,
+    *,
+    bar: str,
+    is_alpha: bool,
+) -> str:
+    """What to expect of a rule: a mean with its interval, and the past mean beside it."""
+    mean, low, high = expected_bps
+    over = " more than from holding the market" if is_alpha else ""
+    return (
+        f"Expect {mean:+.1f} bp a {bar}{over} after costs ({low:+.1f} to {high:+.1f}), where the "
+        f"past made {past_bps:+.1f}{' in all' if is_alpha else ''}. A year of such {bar}s comes to "
+        f"{yearly:+.1%}, and has a chance of {never_certain(p_gain)} of being a gain."
+    )

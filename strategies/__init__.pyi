@@ -4,14 +4,15 @@ from .accounts._benchmark import Benchmarked as Benchmarked
 from .engine._arrays import backtest_arrays as backtest_arrays
 from .engine._terms import FILLS as FILLS
 from .engine._terms import Terms as Terms
-from .evidence._artefacts import price_doubt as price_doubt
 from .evidence._by_regime import ByRegime as ByRegime
 from .evidence._by_regime import by_regime as by_regime
 from .evidence._correlations import Correlations as Correlations
 from .evidence._correlations import correlations_by_regime as correlations_by_regime
 from .evidence._deflation import deflated_sharpe as deflated_sharpe
-from .evidence._edge import EdgeTest as EdgeTest
 from .evidence._edge import edge_test as edge_test
+from .evidence._edge import price_doubt as price_doubt
+from .evidence._edge_trading import TradedEdges as TradedEdges
+from .evidence._edge_trading import trade_edges as trade_edges
 from .evidence._holm import holm as holm
 from .evidence._overfitting import overfitting_probability as overfitting_probability
 from .evidence._picking import pick_from_past as pick_from_past
@@ -20,6 +21,7 @@ from .evidence._scrutiny import scrutinize as scrutinize
 from .evidence._spa import SPATest as SPATest
 from .evidence._spa import romano_wolf as romano_wolf
 from .evidence._spa import spa_test as spa_test
+from .evidence._verdict import EdgeTest as EdgeTest
 from .portfolios._allocation import allocate as allocate
 from .portfolios._portfolio import Portfolio as Portfolio
 from .portfolios._portfolio import portfolio as portfolio

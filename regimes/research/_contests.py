@@ -12,9 +12,8 @@ import strategies
 from _regimes_base.causality import Causality, weakest
 from _regimes_base.inference import SIGNIFICANCE
 from _regimes_base.series import price_table
-from strategies.engine._bets import Bets
 from strategies.engine._pricing import Pricing
-from strategies.evidence import RuleOnMarket
+from strategies.evidence import RuleOnMarket, SymbolBets
 
 from ._subject import Subject
 from ._verdicts import SURE_TODAY, is_hidden
@@ -51,7 +50,7 @@ class Contest(NamedTuple):
     mr_bps: float  # mean reversion's mean before costs, where it took part
     t: float
     late_rule: str | None  # one that pays today, though its early years hide that
-    bets: Bets  # of the user's rule, or else of mean reversion whether it won or not
+    bets: SymbolBets  # of the user's rule, or else of mean reversion whether it won or not
 
 
 def contests(subject: Contestant) -> list[Contest]:
@@ -127,5 +126,5 @@ class _Judge:
         decided, causality = positions.to_numpy()[self._bars], weakest(found.causality, causality)
         return RuleOnMarket(self._prices, decided, inside, self._subject.first, causality)
 
-    def _bets(self, trial: RuleOnMarket) -> Bets:
+    def _bets(self, trial: RuleOnMarket) -> SymbolBets:
         return trial.bets(self._terms, self._pricing)

@@ -62,4 +62,12 @@ def _columns(test: strategies.EdgeTest, p_adjusted: float) -> Row:
         "spread_bps": test.spread_bps,
         "doubt": test.doubt,
         "causality": test.causality,
+        "expected_bps": if_enough(test.expected_bps),
+        "expected_bps_low": if_enough(test.expected_bps_low),
+        "expected_bps_high": if_enough(test.expected_bps_high),
+        "expected_yearly": if_enough(test.expected_yearly),
+        "p_gain": if_enough(test.p_gain),
+        "passes_by": test.passes_by,
+        "alpha_bps": test.alpha_bps,
+        "t_alpha": test.t_alpha,
     }

@@ -24,8 +24,8 @@ from strategies.engine._metrics import metrics_table
 from strategies.engine._one_symbol import DailyRecord
 from strategies.engine._terms import Terms
 from strategies.engine._years import Timeline
-from strategies.evidence._edge import EdgeTest
 from strategies.evidence._scrutiny import Scrutiny
+from strategies.evidence._verdict import EdgeTest
 from strategies.simulation._resampling import check_size
 
 from ._benchmark import Benchmarked, at_the_risk_of, differences

@@ -29,8 +29,9 @@ from strategies.engine._one_symbol import DailyRecord, run_rules
 from strategies.engine._pricing import Pricing, frozen
 from strategies.engine._terms import Terms
 from strategies.engine._years import Timeline
-from strategies.evidence._edge import EdgeTest, edge_test
+from strategies.evidence._edge import edge_test
 from strategies.evidence._scrutiny import Scrutiny, scrutinize
+from strategies.evidence._verdict import EdgeTest
 from strategies.rules._decisions import DecidedPositions, decide
 
 from ._account import Account, order_table

@@ -1,172 +1,28 @@
-"""Whether a rule's mean daily result is more than noise, before and after costs, and today."""
+"""A rule's bets on one market, and their test."""
 
-import math
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from _regimes_base.causality import CAVEATS, Causality
-from _regimes_base.checks import whole_number
+from _regimes_base.causality import Causality
 from _regimes_base.frames import dated_like
-from _regimes_base.inference import DEFAULT_LAGS, SIGNIFICANCE, Mean, newey_west
-from _regimes_base.results import Result
-from _regimes_base.series import day_name, periods_per_year, price_table
-from _regimes_base.wording import bar_name
-from strategies._inputs import BPS, Day, Floats, Mask, Positions, Prices, first_row, mask_on
-from strategies.engine._bets import Bets
-from strategies.engine._pricing import Pricing
-from strategies.engine._terms import Terms
+from _regimes_base.inference import DEFAULT_LAGS, newey_west
+from _regimes_base.series import periods_per_year, price_table
+from strategies._inputs import Day, Floats, Mask, Positions, Prices, first_row, mask_on
+from strategies.engine import Bets, Pricing, Terms
+from strategies.rules._builtin import mean_reversion
 from strategies.rules._decisions import decide
 
 from . import _artefacts
-from ._drift import timing
-from ._verdict import FEWEST_DAYS, Verdict, chance_now, verdict
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class EdgeTest(Result):
-    """A rule's mean result a day over cash, in basis points, with Newey-West errors.
-
-    Attributes
-    ----------
-    days : int
-        The days tested.
-    gross_bps, t, p_value : float
-        The mean before costs, its t statistic and its two-sided p-value.
-    net_bps, net_bps_low, net_bps_high : float
-        The mean after costs and borrowing, and its 95% interval.
-    break_even_bps : float
-        The cost for each unit traded at which nothing would be left.
-    recent_bps : float
-        The mean after costs over the latest third of the days.
-    returns : Series
-        Each tested day's simple return after costs, on the date of its decision.
-    t_timing : float
-        The t statistic of the timing alone, without the market's drift.
-    p_now : float
-        The probability that the mean after costs is positive today.
-    spread_bps : float
-        The bid-ask spread whose bounce would explain the gross result; NaN if none would.
-    doubt : str
-        How the prices themselves, or unpaid interest, can explain a significant result; or "".
-    causality : str
-        What is known of look-ahead: "built in", "checked", "unchecked" or "hindsight".
-    bar : str
-        What one result covers: a day, a week and so on.
-    """
-
-    days: int
-    gross_bps: float
-    t: float
-    p_value: float
-    net_bps: float
-    net_bps_low: float
-    net_bps_high: float
-    break_even_bps: float
-    recent_bps: float
-    returns: pd.Series
-    t_timing: float
-    p_now: float
-    spread_bps: float = math.nan
-    doubt: str = ""
-    causality: Causality = "built in"
-    bar: str = "day"
-
-    @classmethod
-    def of(
-        cls,
-        *,
-        gross: Floats,
-        timed: Floats,
-        net: Floats,
-        traded: float,
-        cost_bps: float,
-        dates: pd.Index,
-        lags: int = DEFAULT_LAGS,
-    ) -> Self:
-        """The test of daily results over cash: before costs, of the timing alone, and net."""
-        lags = whole_number("lags", lags, 0)
-        before, timing_alone, after = (newey_west(BPS * each, lags) for each in (gross, timed, net))
-        days = len(net)
-        return cls(
-            days=days,
-            gross_bps=before.value,
-            t=before.t,
-            p_value=before.p_value,
-            net_bps=after.value,
-            net_bps_low=after.estimate().low,
-            net_bps_high=after.estimate().high,
-            break_even_bps=cost_bps + after.value * days / traded if traded else math.nan,
-            recent_bps=BPS * float(net[2 * days // 3 :].mean()) if days else math.nan,
-            returns=pd.Series(net, dates, copy=False),
-            # Rounding is all the timing that a constant position has.
-            t_timing=timing_alone.t if timing_alone.error > 1e-9 * before.error else math.nan,
-            p_now=chance_now(BPS * net, after.error),
-        )
-
-    @property
-    def p_timing(self) -> float:
-        """The two-sided p-value of the timing alone; 1 if it loses."""
-        return Mean(self.t_timing, 1.0).p_value if self.t_timing > 0 else 1.0
-
-    @property
-    def p_edge(self) -> float:
-        """The larger of the two p-values: the one to adjust. NaN under 100 days."""
-        if self.days < FEWEST_DAYS:
-            return math.nan
-        return max(self.p_value, self.p_timing) if self.t > 0 else 1.0
-
-    def verdict(self, p_adjusted: float | None = None) -> str:
-        """The first of these that applies.
-
-        - "none": under 100 days, or it does not win before costs, both in all and by its timing
-          alone, with a p-value under 0.05.
-        - "costly": its interval after costs reaches zero.
-        - "faded": ``p_now`` is under 0.5.
-        - "unproven": ``p_now`` is under 0.9, or there is a ``doubt``.
-        - "edge".
-
-        If several rules were tried, pass this one's ``p_edge`` as :func:`holm` adjusts it.
-        """
-        return self._judged(p_adjusted).name
-
-    def reason(self, p_adjusted: float | None = None) -> str:
-        """Why that is the verdict, in a sentence."""
-        return self._judged(p_adjusted).reason
-
-    @property
-    def title(self) -> str:
-        bars = self.bar if self.days == 1 else f"{self.bar}s"
-        return f"Edge test over {self.days:,} {bars}{self.conclusion}"
-
-    @property
-    def conclusion(self) -> str:
-        """The end of a title: what is known of look-ahead, the verdict and its reason."""
-        name, reason = self._judged(None)
-        if name == "edge" and self.spread_bps > 0:
-            reason += f" A bid-ask spread of {self.spread_bps:.0f} bp would explain it."
-        caveat = CAVEATS.get(self.causality, "")
-        return f"{caveat}. Verdict, if no other rule was tried: {name}.\n{reason}"
-
-    def summary(self) -> pd.DataFrame:
-        figures = {name: value for name, value in vars(self).items() if np.isscalar(value)}
-        table = pd.DataFrame([figures], index=[""]).drop(columns=["doubt", "causality", "bar"])
-        return table.rename(columns={"days": f"{self.bar}s"})
-
-    def _judged(self, p_adjusted: float | None) -> Verdict:
-        return verdict(
-            days=self.days,
-            gross_bps=self.gross_bps,
-            p_gross=self.p_value,
-            p_timing=self.p_timing,
-            p_adjusted=self.p_edge if p_adjusted is None else p_adjusted,
-            net_bps_low=self.net_bps_low,
-            net_bps_high=self.net_bps_high,
-            p_now=self.p_now,
-            doubt=self.doubt,
-        )
+from ._bet_record import BetRecord, Gains, SuspectPrices
+from ._skill import alpha, timing
+from ._verdict import FEWEST_DAYS, EdgeTest
 
 
 class RuleOnMarket(NamedTuple):
@@ -193,39 +49,97 @@ class RuleOnMarket(NamedTuple):
         first = first_row(prices.index, evaluate_from)
         return cls(prices, decided.of_one_rule(), inside, first, decided.causality)
 
-    def bets(self, terms: Terms, pricing: Pricing | None = None) -> Bets:
-        """Its bets; opens that are not real are refused. Trials may share their ``pricing``."""
+    def bets(self, terms: Terms, pricing: Pricing | None = None) -> SymbolBets:
+        """Its bets; opens that are not real are refused. Rules may share their ``pricing``."""
         pricing, first = pricing or Pricing.of(self.prices, terms, self.first), self.first
         bets = Bets.placed(self.positions[first:], self.where[first:], pricing)
-        return bets._replace(days=bets.days + first)
+        placed, periods = bets._replace(days=bets.days + first), periods_per_year(self.prices.index)
+        return SymbolBets(self, placed, pricing, len(self.prices), terms, periods, self.causality)
 
-    def judged(self, bets: Bets, terms: Terms, lags: int = DEFAULT_LAGS) -> EdgeTest:
+    def judged(self, bets: SymbolBets, terms: Terms) -> EdgeTest:
         """The test of those ``bets``."""
-        test = EdgeTest.of(
-            gross=bets.gross,
-            timed=timing(bets.position, bets.outcome),
-            net=bets.net,
-            traded=float(bets.traded.sum()),
-            cost_bps=terms.cost_bps,
-            dates=self.prices.index[bets.days],
-            lags=lags,
-        )
-        periods, spread, doubt = periods_per_year(self.prices.index), math.nan, ""
-        if terms.at_the_signal:
-            spread = BPS * _artefacts.explaining_spread(self.prices, bets)
-        if test.p_edge < SIGNIFICANCE:
-            doubt = self._price_doubt(bets, terms)
-        return replace(
-            test, spread_bps=spread, doubt=doubt, causality=self.causality, bar=bar_name(periods)
-        )
+        return bets.test()
 
-    def _price_doubt(self, bets: Bets, terms: Terms) -> str:
-        if doubt := _artefacts.of_closes(self.prices, bets.days):
-            return doubt
-        if bets.net.min() <= -1:
-            day = day_name(self.prices.index[bets.days[np.argmax(bets.net <= -1)]])
-            return f"The position of {day} lost everything."
-        return _artefacts.of_bounce(self.prices, bets) if terms.at_the_signal else ""
+
+@dataclass(repr=False, eq=False)
+class SymbolBets(BetRecord):
+    """The bets of one rule on one market, as far as its first ``n_closes`` show them."""
+
+    rule: RuleOnMarket
+    placed: Bets
+    pricing: Pricing
+    n_closes: int
+    terms: Terms
+    periods_per_year: float
+    causality: Causality
+
+    @property
+    def days(self) -> NDArray[np.intp]:
+        """Where each bet stands among the closes."""
+        return self.placed.days
+
+    @cached_property
+    def gross(self) -> Floats:
+        """Each bet's result before costs."""
+        return self.placed.gross
+
+    @property
+    def net(self) -> Floats:
+        """Each bet's result after costs."""
+        return self.placed.net
+
+    @cached_property
+    def prices(self) -> pd.DataFrame:
+        """The bars that are known."""
+        whole = self.rule.prices
+        return whole if self.n_closes == len(whole) else whole.iloc[: self.n_closes]
+
+    @property
+    def dates(self) -> pd.Index:
+        """The closes at which the bets were decided."""
+        return self.rule.prices.index[self.days]
+
+    @property
+    def span(self) -> slice:
+        """The closes from the first bet to the last whose outcome is known."""
+        if not len(self.days):
+            return slice(0, 0)
+        return slice(self.days[0], self.n_closes - self.pricing.wait)
+
+    @cached_property
+    def gains(self) -> Gains:
+        span, bets = self.span, self.placed
+        shift = self.pricing.delay - self.rule.first
+        outcomes = self.pricing.excess[span.start + shift : span.stop + shift]
+        held = np.zeros(len(outcomes))
+        held[bets.days - span.start] = bets.position
+        skill = timing(held, outcomes), alpha(held, outcomes)
+        return Gains(self.dates, self.gross, bets.net, bets.traded, *skill)
+
+    def known_at(self, rows: int | NDArray[np.intp]) -> NDArray[np.intp]:
+        """How many bets had their outcome at the closes of ``rows``."""
+        return np.searchsorted(self.days, rows - self.pricing.wait, side="right")
+
+    def until(self, row: int) -> Self:
+        """These bets as they stood at the close of ``row``."""
+        known = self.known_at(row)
+        placed = Bets(*(each[:known] for each in self.placed))
+        return replace(self, placed=placed, n_closes=row + 1)
+
+    def opposite(self) -> SymbolBets:
+        """The bets of the opposite positions."""
+        bets = self.rule._replace(positions=-self.rule.positions).bets(self.terms, self.pricing)
+        return bets.until(self.n_closes - 1)
+
+    def leanings(self) -> Floats:
+        return _artefacts.leanings(self.prices, self.placed)
+
+    def early_exits(self) -> Floats:
+        return _artefacts.early_exits(self.prices, self.placed, self.terms.round_trip)
+
+    def suspect_prices(self) -> list[SuspectPrices]:
+        doubt = _artefacts.of_closes(self.prices, self.placed)
+        return [SuspectPrices(doubt)] if doubt else []
 
 
 def edge_test(
@@ -233,16 +147,17 @@ def edge_test(
     positions: Positions,
     *,
     where: pd.Series | None = None,
-    cost_bps: float = 1.0,
-    delay: int = 0,
-    fill: str = "close",
-    borrow_rate: float = 0.0,
+    terms: Terms | None = None,
+    cost_bps: float | None = None,
+    delay: int | None = None,
+    fill: str | None = None,
+    borrow_rate: float | None = None,
     cash_rate: float | pd.Series | None = None,
     evaluate_from: Day | None = None,
     hindsight: bool = False,
     lags: int = DEFAULT_LAGS,
 ) -> EdgeTest:
-    """Test whether a rule's mean result is more than noise and drift, and still is today.
+    """Say what to expect of a rule, and whether its past is more than noise and drift.
 
     Use it before you trust a backtest; :func:`scrutinize` goes further.
 
@@ -255,8 +170,8 @@ def edge_test(
     where : Series of bool, optional
         Test the decisions of these days alone. The rule is flat on other days, and the cost of
         going flat is charged to the last day before them.
-    cost_bps, delay, fill, borrow_rate, cash_rate
-        The :class:`Terms`.
+    terms, cost_bps, delay, fill, borrow_rate, cash_rate
+        The :class:`Terms`, whole or one by one.
     evaluate_from : date, optional
         Let the rule see all the history, and judge its decisions from this date.
     hindsight : bool
@@ -275,9 +190,49 @@ def edge_test(
     >>> noise = np.random.default_rng(0).normal(0, 0.01, 2000)
     >>> edge_test(pd.Series(100 * np.exp(noise.cumsum())), mean_reversion).verdict()
     'none'
-    >>> edge_test(pd.Series(100 * np.exp(noise)), mean_reversion).verdict()
-    'edge'
+    >>> reverting = (noise[1:] - 0.15 * noise[:-1]).cumsum()
+    >>> test = edge_test(pd.Series(100 * np.exp(reverting)), mean_reversion)
+    >>> test.verdict(), round(test.net_bps), round(test.expected_bps), round(test.p_gain, 2)
+    ('edge', 11, 5, 0.76)
     """
-    terms = Terms(cost_bps, delay, fill, borrow_rate, cash_rate)
-    trial = RuleOnMarket.of(close, positions, where, evaluate_from, hindsight)
-    return trial.judged(trial.bets(terms), terms, lags)
+    terms = Terms.of(
+        terms,
+        cost_bps=cost_bps,
+        delay=delay,
+        fill=fill,
+        borrow_rate=borrow_rate,
+        cash_rate=cash_rate,
+    )
+    return RuleOnMarket.of(close, positions, where, evaluate_from, hindsight).bets(terms).test(lags)
+
+
+def price_doubt(prices: Prices) -> str:
+    """How these prices can fake an edge or a forecast's skill, in a sentence; "" if they cannot.
+
+    Use it on a new source of prices, before you trust a result on it.
+
+    It looks for a peg, closes that rarely change or were filled forward, averages in place of
+    closes, and closes that lag or bounce between bid and ask. :func:`edge_test` does the same for
+    the days and the rule that it tests.
+
+    References
+    ----------
+    Roll (1984), "A simple implicit measure of the effective bid-ask spread in an efficient market".
+    Working (1960), "Note on the correlation of first differences of averages in a random chain".
+
+    Examples
+    --------
+    >>> price_doubt(pd.Series([1.0, 1.0, 1.0, 1.1] * 50))[:44]
+    '50% of the closes are unchanged, so ticks or'
+    """
+    table = price_table(prices)
+    if len(table) <= FEWEST_DAYS:
+        return ""
+    every_day = np.ones(len(table), dtype=bool)
+    bets = RuleOnMarket(table, mean_reversion.sides(table), every_day, 0, "built in").bets(Terms())
+    t = newey_west(bets.gross).t
+    winner = bets.opposite() if t < 0 else bets
+    # Errors that are large enough to lend a forecast skill leave no room for chance.
+    if (doubt := _artefacts.of_closes(table, winner.placed)) or not abs(t) > 2 * _artefacts.CLEAR:
+        return doubt
+    return _artefacts.of_early_exits(winner.early_exits())

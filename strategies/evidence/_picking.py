@@ -17,10 +17,11 @@ def pick_from_past(
     close: Prices,
     labels: pd.Series,
     *,
-    cost_bps: float = 1.0,
-    delay: int = 0,
-    fill: str = "close",
-    borrow_rate: float = 0.0,
+    terms: Terms | None = None,
+    cost_bps: float | None = None,
+    delay: int | None = None,
+    fill: str | None = None,
+    borrow_rate: float | None = None,
     cash_rate: float | pd.Series | None = None,
     min_days: int = 252,
     min_t: float = 0.0,
@@ -39,7 +40,7 @@ def pick_from_past(
     close : Series or DataFrame
     labels : Series
         The regime known at each close.
-    cost_bps, delay, fill, borrow_rate, cash_rate
+    terms, cost_bps, delay, fill, borrow_rate, cash_rate
         The terms on which past results are judged. Give the backtest the same ones; the
         positions returned are not delayed yet. Days with false opens teach nothing.
     min_days : int
@@ -56,7 +57,15 @@ def pick_from_past(
     [0.0, 0.0, 0.0, -1.0, 1.0, -1.0, 1.0, -1.0]
     """
     labels = dated_like(close, labels)
-    close, terms = price_table(close), Terms(cost_bps, delay, fill, borrow_rate, cash_rate)
+    close = price_table(close)
+    terms = Terms.of(
+        terms,
+        cost_bps=cost_bps,
+        delay=delay,
+        fill=fill,
+        borrow_rate=borrow_rate,
+        cash_rate=cash_rate,
+    )
     regimes = labels_on(close.index, labels)
     min_days, min_t = whole_number("min_days", min_days, 2), number("min_t", min_t)
     pricing, tradable = Pricing.where_real(close, terms)

@@ -14,13 +14,11 @@ from _regimes_base.inference import DEFAULT_LAGS, UNKNOWN, Estimate, newey_west
 from _regimes_base.results import Result
 from _regimes_base.series import TRADING_DAYS, day_name
 from strategies._inputs import BPS, Day, Floats, Positions, Prices
-from strategies.engine._bets import Bets
-from strategies.engine._pricing import Pricing
-from strategies.engine._terms import FILLS, Terms
+from strategies.engine import FILLS, Pricing, Terms
 
-from ._drift import timing
-from ._edge import EdgeTest, RuleOnMarket
-from ._verdict import FEWEST_DAYS
+from ._bet_record import BetRecord
+from ._edge import RuleOnMarket
+from ._verdict import FEWEST_DAYS, EdgeTest
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -48,23 +46,27 @@ class Scrutiny(Result):
     checks: pd.DataFrame
 
     @classmethod
-    def of(
-        cls, edge: EdgeTest, later: Floats, timed: Floats, fills: Samples, lags: int
-    ) -> Scrutiny:
-        """From a test, and its net results one day later, by timing alone and at other fills."""
+    def of(cls, bets: BetRecord, later: Floats, fills: Samples, lags: int) -> Scrutiny:
+        """From some bets, and their net results one day later and at the other fills."""
+        edge, gains = bets.test(lags), bets.gains
         daily, dates = edge.returns.to_numpy(), edge.returns.index
         samples = {"as tested": (daily, period_of(dates)), _LATER: (later, "")}
         for third, name in enumerate(_ERAS):
             era = slice(third * len(daily) // 3, (third + 1) * len(daily) // 3)
             samples[name] = daily[era], period_of(dates[era])
         samples["without the best year"] = _without_best_year(daily, dates)
-        samples |= {"timing alone": (timed, ""), **fills}
-        rows = [
-            (len(sample), *newey_west(BPS * sample, int(lags)).estimate(), period)
-            for sample, period in samples.values()
-        ]
+
+        def row(sample: Floats, period: str) -> tuple[object, ...]:
+            return len(sample), *newey_west(BPS * sample, int(lags)).estimate(), period
+
+        rows = {name: row(*sample) for name, sample in samples.items()}
+        # Skill is measured over all days, and shown for each day tested, like the rest.
+        by_alpha = edge.passes_by == "alpha"
+        skill = gains.after_costs(gains.alpha if by_alpha else gains.timing)
+        rows["alpha alone" if by_alpha else "timing alone"] = edge.days, *row(skill, "")[1:]
+        rows |= {name: row(*sample) for name, sample in fills.items()}
         columns = ["days", "net_bps", "net_bps_low", "net_bps_high", "period"]
-        return cls(edge, pd.DataFrame(rows, pd.Index(list(samples), name="check"), columns))
+        return cls(edge, pd.DataFrame(rows.values(), pd.Index(rows, name="check"), columns))
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw each check's mean and interval."""
@@ -75,7 +77,7 @@ class Scrutiny(Result):
     @property
     def title(self) -> str:
         cost = f"break-even cost {self.edge.break_even_bps:,.1f} bp"
-        return f"Basis points a {self.edge.bar} after costs ({cost}){self.edge.conclusion}"
+        return f"Past basis points a {self.edge.bar} after costs ({cost}){self.edge.conclusion}"
 
     def summary(self) -> pd.DataFrame:
         bar = self.edge.bar
@@ -89,10 +91,11 @@ def scrutinize(
     positions: Positions,
     *,
     where: pd.Series | None = None,
-    cost_bps: float = 1.0,
-    delay: int = 0,
-    fill: str = "close",
-    borrow_rate: float = 0.0,
+    terms: Terms | None = None,
+    cost_bps: float | None = None,
+    delay: int | None = None,
+    fill: str | None = None,
+    borrow_rate: float | None = None,
     cash_rate: float | pd.Series | None = None,
     evaluate_from: Day | None = None,
     hindsight: bool = False,
@@ -103,7 +106,8 @@ def scrutinize(
     Use it on a rule that has passed, before you trade it.
 
     The checks are one more day of delay; each third of the days; all but the year that made the
-    most; and timing alone, which takes out what the positions earned from the market's drift.
+    most; and timing alone, which takes out what the positions earned from the market's drift, or
+    alpha alone for a rule that passes by that.
     Where the opens are real, the same decisions are also filled at the next open, overnight and
     within the day.
 
@@ -115,16 +119,17 @@ def scrutinize(
     >>> checks.index[checks["net_bps_low"] <= 0].tolist()
     ['one more day of delay']
     """
-    terms = Terms(cost_bps, delay, fill, borrow_rate, cash_rate)
-    trial = RuleOnMarket.of(close, positions, where, evaluate_from, hindsight)
-    bets = trial.bets(terms)
-    return Scrutiny.of(
-        trial.judged(bets, terms, lags),
-        later=trial.bets(replace(terms, delay=terms.delay + 1)).net,
-        timed=timing(bets.position, bets.outcome) - (bets.gross - bets.net),
-        fills=_at_the_opens(trial, terms),
-        lags=lags,
+    terms = Terms.of(
+        terms,
+        cost_bps=cost_bps,
+        delay=delay,
+        fill=fill,
+        borrow_rate=borrow_rate,
+        cash_rate=cash_rate,
     )
+    rule = RuleOnMarket.of(close, positions, where, evaluate_from, hindsight)
+    bets, later = rule.bets(terms), rule.bets(replace(terms, delay=terms.delay + 1))
+    return Scrutiny.of(bets, later.net, _at_the_opens(rule, terms), lags)
 
 
 def period_of(dates: pd.Index) -> str:
@@ -132,24 +137,24 @@ def period_of(dates: pd.Index) -> str:
     return f"{day_name(dates[0])} to {day_name(dates[-1])}" if len(dates) else ""
 
 
-def at_next_open(trial: RuleOnMarket, terms: Terms) -> tuple[Estimate, str]:
+def at_next_open(rule: RuleOnMarket, terms: Terms) -> tuple[Estimate, str]:
     """The check "next open" alone, and its period; unknown with too few real opens."""
-    for net, period in _at_the_opens(trial, terms, ["next_open"]).values():
+    for net, period in _at_the_opens(rule, terms, ["next_open"]).values():
         return newey_west(BPS * net, DEFAULT_LAGS).estimate(), period
     return UNKNOWN, ""
 
 
-def _at_the_opens(trial: RuleOnMarket, terms: Terms, fills: Sequence[str] = FILLS[1:]) -> Samples:
-    if "open" not in trial.prices or on_any(false_opens(trial.prices), len(trial.prices)).all():
+def _at_the_opens(rule: RuleOnMarket, terms: Terms, fills: Sequence[str] = FILLS[1:]) -> Samples:
+    if "open" not in rule.prices or on_any(false_opens(rule.prices), len(rule.prices)).all():
         return {}
-    samples, first = {}, trial.first
+    samples = {}
     for fill in fills:
-        pricing, real = Pricing.where_real(trial.prices, replace(terms, fill=fill), first)
-        bets = Bets.placed(trial.positions[first:], trial.where[first:] & real, pricing)
+        pricing, real = Pricing.where_real(rule.prices, replace(terms, fill=fill), rule.first)
+        where = rule.where & np.r_[np.zeros(rule.first, dtype=bool), real]
+        bets = rule._replace(where=where).bets(replace(terms, fill=fill), pricing)
         if len(bets.days) < FEWEST_DAYS:
             return {}
-        dates = trial.prices.index[first + bets.days]
-        samples[fill.replace("_", " ")] = bets.net, period_of(dates)
+        samples[fill.replace("_", " ")] = bets.net, period_of(bets.dates)
     return samples
 
 

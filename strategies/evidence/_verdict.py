@@ -1,21 +1,28 @@
-"""The one verdict, and the chance that an edge is still there today."""
+"""The test of a rule's results, and the one verdict that follows from it."""
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
-import numpy as np
+import pandas as pd
 
-from _regimes_base.inference import SIGNIFICANCE
-from _regimes_base.kernels import kernel
-from _regimes_base.wording import rounded_down
-from strategies._inputs import Floats
+from _regimes_base.causality import CAVEATS, Causality
+from _regimes_base.inference import SIGNIFICANCE, Estimate
+from _regimes_base.results import Result
+from _regimes_base.wording import bar_name, expectation, rounded_down
 
 VERDICTS = ("none", "costly", "faded", "unproven", "edge")
 # Newey-West errors are far too small on fewer days, and would turn noise into a verdict.
 FEWEST_DAYS = 100
+PROVEN_FROM = 0.9
 
-_FADED_UNDER, _PROVEN_FROM = 0.5, 0.9
-_PRIOR_DAYS = 100  # a mean's prior is worth this many days with a result of zero
+_FADED_UNDER = 0.5
+_SKILLS = {"timing": "its timing", "alpha": "its alpha over holding the market"}
+_SHOWN = (
+    "expected_bps", "expected_bps_low", "expected_bps_high", "p_gain", "p_now",
+    "net_bps", "net_bps_low", "net_bps_high", "recent_bps", "days", "gross_bps", "t", "p_value",
+    "t_timing", "alpha_bps", "t_alpha", "break_even_bps", "spread_bps",
+)  # fmt: skip
 
 
 class Verdict(NamedTuple):
@@ -25,77 +32,163 @@ class Verdict(NamedTuple):
     reason: str
 
 
-def verdict(
-    *,
-    days: int,
-    gross_bps: float,
-    p_gross: float,
-    p_timing: float,
-    p_adjusted: float,
-    net_bps_low: float,
-    net_bps_high: float,
-    p_now: float,
-    doubt: str,
-) -> Verdict:
-    """The first line that applies; :meth:`EdgeTest.verdict` lists them."""
-    if days < FEWEST_DAYS:
-        return Verdict("none", f"There are {days} results, and the test needs {FEWEST_DAYS}.")
-    if not gross_bps > 0:
-        return Verdict("none", "It does not win, even before costs.")
-    if not p_gross < SIGNIFICANCE:
-        return Verdict("none", "Its result cannot be told from noise.")
-    if not p_timing < SIGNIFICANCE:
-        return Verdict("none", "Apart from the market's drift, its result may be noise.")
-    if not p_adjusted < SIGNIFICANCE:
-        return Verdict("none", "Alone it would be clear of noise, but not among all the tests.")
-    if net_bps_high < 0:
-        return Verdict("costly", "It wins before costs, but clearly loses after them.")
-    if not net_bps_low > 0:
-        return Verdict("costly", "It wins before costs, but not clearly after them.")
-    chance = f"the chance that it pays today is {rounded_down(p_now)}"
-    if not p_now >= _FADED_UNDER:
-        return Verdict("faded", f"It used to pay, but {chance}.")
-    if doubt:
-        return Verdict("unproven", doubt)
-    if p_now < _PROVEN_FROM:
-        return Verdict("unproven", f"It has paid, but {chance}, short of {_PROVEN_FROM:.0%}.")
-    return Verdict("edge", f"It has paid after costs, by more than noise, and {chance}.")
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class EdgeTest(Result):
+    """What to expect of a rule, and what it made: basis points a day, over cash.
 
-
-def chance_now(results: Floats, error: float) -> float:
-    """The posterior probability that the mean of ``results`` is positive on their last day.
-
-    They are taken as normal, with the variance that their mean's standard ``error`` implies. At
-    even odds they have one mean throughout, or one break, on any day from 2% to 98% of the way.
+    Attributes
+    ----------
+    expected_bps, expected_bps_low, expected_bps_high : float
+        The mean after costs to expect today, and its 95% interval. It is the past mean, shrunk
+        towards zero and allowing for a break. Of a rule that passes by its alpha, it is that alpha.
+    p_gain : float
+        The probability that the next year's worth of results add up to a gain.
+    p_now : float
+        The probability that the mean after costs is positive today.
+    net_bps, net_bps_low, net_bps_high : float
+        The past mean after costs and borrowing, and its 95% Newey-West interval.
+    recent_bps : float
+        The mean after costs over the latest third of the days.
+    days : int
+        The days tested.
+    gross_bps, t, p_value : float
+        The mean before costs, its t statistic and its two-sided p-value.
+    t_timing : float
+        The t statistic of the timing alone, without the market's drift.
+    alpha_bps, t_alpha : float
+        The alpha over holding the market before costs, for each day tested, and its t statistic.
+        Timing and alpha are measured over all days, so being out of the market counts.
+    p_skill : float
+        The two-sided p-value of the better of those two, allowing for there being two.
+    passes_by : str
+        "timing"; "alpha" if only that is clear of noise; or "" if the result is noise or drift.
+    break_even_bps : float
+        The cost for each unit traded at which nothing would be left.
+    returns : Series
+        Each tested day's simple return after costs, on the date of its decision.
+    spread_bps : float
+        The bid-ask spread whose bounce would explain a result that passes; NaN if none would.
+    doubt : str
+        Why a result that passes may still be one that nobody could have had; or "".
+    caveat : str
+        What could not be checked for lack of real opens; or "".
+    causality : str
+        What is known of look-ahead: "built in", "checked", "unchecked" or "hindsight".
+    periods_per_year : float
     """
-    if not (error > 0 and len(results) > 1):
-        return math.nan
-    return _chance_now(np.cumsum(results) / (error * math.sqrt(len(results))))
 
+    expected_bps: float
+    expected_bps_low: float
+    expected_bps_high: float
+    p_gain: float
+    p_now: float
+    net_bps: float
+    net_bps_low: float
+    net_bps_high: float
+    recent_bps: float
+    days: int
+    gross_bps: float
+    t: float
+    p_value: float
+    t_timing: float
+    alpha_bps: float
+    t_alpha: float
+    p_skill: float
+    passes_by: Literal["timing", "alpha", ""]
+    break_even_bps: float
+    returns: pd.Series
+    spread_bps: float = math.nan
+    doubt: str = ""
+    caveat: str = ""
+    causality: Causality = "built in"
+    periods_per_year: float
 
-@kernel
-def _chance_now(sums: Floats) -> float:
-    """``sums`` are the running totals of the results, in units of their standard deviation."""
-    n, total = len(sums), sums[-1]
-    first, last = max(math.ceil(0.02 * n), 1), min(math.floor(0.98 * n), n - 1)
-    highest, weight, positive = _log_evidence(total, n), 1.0, _positive(total, n)
-    for day in range(first, last + 1):
-        early = sums[day - 1]
-        evidence = _log_evidence(early, day) + _log_evidence(total - early, n - day)
-        if evidence > highest:
-            shrink = math.exp(highest - evidence)
-            highest, weight, positive = evidence, weight * shrink, positive * shrink
-        share = math.exp(evidence - highest) / (last + 1 - first)
-        weight += share
-        positive += share * _positive(total - early, n - day)
-    return positive / weight
+    @property
+    def bar(self) -> str:
+        """What one result covers: a day, a week and so on."""
+        return bar_name(self.periods_per_year)
 
+    @property
+    def expected_yearly(self) -> float:
+        """``expected_bps`` over a year's worth of results, as a fraction: 0.05 is 5%."""
+        return self.expected_bps * self.periods_per_year / 1e4
 
-@kernel
-def _log_evidence(total: float, days: int) -> float:
-    return 0.5 * (total * total / (days + _PRIOR_DAYS) - math.log1p(days / _PRIOR_DAYS))
+    @property
+    def p_timing(self) -> float:
+        """The two-sided p-value of the timing alone; 1 if it loses."""
+        return math.erfc(self.t_timing / math.sqrt(2)) if self.t_timing > 0 else 1.0
 
+    @property
+    def p_edge(self) -> float:
+        """The larger of ``p_value`` and ``p_skill``: the one to adjust. NaN under 100 days."""
+        if self.days < FEWEST_DAYS:
+            return math.nan
+        return max(self.p_value, self.p_skill) if self.t > 0 else 1.0
 
-@kernel
-def _positive(total: float, days: int) -> float:
-    return 0.5 * math.erfc(-total / math.sqrt(2.0 * (days + _PRIOR_DAYS)))
+    def verdict(self, p_adjusted: float | None = None) -> str:
+        """The first of these that applies.
+
+        - "none": under 100 days, or it does not win before costs with a p-value under 0.05, both
+          in all and by its timing or its alpha.
+        - "costly": its interval after costs reaches zero, or costs take all the alpha it passes by.
+        - "faded": ``p_now`` is under 0.5.
+        - "unproven": ``p_now`` is under 0.9, or there is a ``doubt``.
+        - "edge".
+
+        If several rules were tried, pass this one's ``p_edge`` as :func:`holm` adjusts it.
+        """
+        return self._judged(p_adjusted).name
+
+    def reason(self, p_adjusted: float | None = None) -> str:
+        """Why that is the verdict, in a sentence or two."""
+        return self._judged(p_adjusted).reason
+
+    @property
+    def title(self) -> str:
+        bars = self.bar if self.days == 1 else f"{self.bar}s"
+        return f"Edge test over {self.days:,} {bars}{self.conclusion}"
+
+    @property
+    def conclusion(self) -> str:
+        """The end of a title: what is known of look-ahead, the verdict, and what to expect."""
+        name, reason = self._judged(None)
+        lines = [f"{CAVEATS.get(self.causality, '')}. Verdict, if no other rule was tried: {name}."]
+        if self.days >= FEWEST_DAYS and not math.isnan(self.expected_bps):
+            expected = Estimate(self.expected_bps, self.expected_bps_low, self.expected_bps_high)
+            is_alpha = self.passes_by == "alpha"
+            figures = expected, self.expected_yearly, self.p_gain, self.net_bps
+            lines.append(expectation(*figures, bar=self.bar, is_alpha=is_alpha))
+        return "\n".join([*lines, reason])
+
+    def summary(self) -> pd.DataFrame:
+        table = pd.DataFrame([{name: getattr(self, name) for name in _SHOWN}], index=[""])
+        return table.rename(columns={"days": f"{self.bar}s"})
+
+    def _judged(self, p_adjusted: float | None) -> Verdict:
+        if self.days < FEWEST_DAYS:
+            few = f"There are {self.days} results, and the test needs {FEWEST_DAYS}."
+            return Verdict("none", few)
+        if not self.gross_bps > 0:
+            return Verdict("none", "It does not win, even before costs.")
+        if not self.p_value < SIGNIFICANCE:
+            return Verdict("none", "Its result cannot be told from noise.")
+        if not self.passes_by:
+            return Verdict("none", "Apart from the market's drift, its result may be noise.")
+        if p_adjusted is not None and not p_adjusted < SIGNIFICANCE:
+            return Verdict("none", "Alone it would be clear of noise, but not among all the tests.")
+        if self.net_bps_high < 0:
+            return Verdict("costly", "It wins before costs, but clearly loses after them.")
+        if not self.net_bps_low > 0:
+            return Verdict("costly", "It wins before costs, but not clearly after them.")
+        if self.passes_by == "alpha" and self.alpha_bps <= self.gross_bps - self.net_bps:
+            return Verdict("costly", "It beats holding the market before costs, but not after.")
+        paid = f"It has paid after costs, by {_SKILLS[self.passes_by]}"
+        chance = f"the chance that the edge is still there is {rounded_down(self.p_now)}"
+        if not self.p_now >= _FADED_UNDER:
+            return Verdict("faded", f"It used to pay, by {_SKILLS[self.passes_by]}, but {chance}.")
+        if self.doubt:
+            return Verdict("unproven", self.doubt)
+        caveat = f" {self.caveat}" if self.caveat else ""
+        if self.p_now < PROVEN_FROM:
+            return Verdict("unproven", f"{paid}, but {chance}, short of {PROVEN_FROM:.0%}.{caveat}")
+        return Verdict("edge", f"{paid}, and {chance}.{caveat}")

@@ -82,10 +82,6 @@ class Closing(NamedTuple):
         notices = [f"{' '.join(notices[:3])} {HOW_TO_GIVE_TIMES}"] if notices else []
         return cls(_if_any(early), _if_any(barred), followers, tuple(notices))
 
-    def followers(self, panel: Panel) -> Mapping[int, int]:
-        """`seen_late`."""
-        return self.seen_late
-
     def with_early(self, panel: Panel, columns: list[int]) -> Self:
         """As if those symbols always closed early."""
         early = np.zeros(panel.close.shape, dtype=bool) if self.early is None else self.early.copy()

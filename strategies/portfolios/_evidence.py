@@ -1,124 +1,132 @@
-"""A book's edge test and scrutiny: those of a rule, summed over the symbols."""
+"""A portfolio's bets: those of its symbols, summed."""
 
-import math
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
 from _regimes_base.bars import false_opens, on_any
-from _regimes_base.inference import SIGNIFICANCE, newey_west
-from _regimes_base.series import day_name
-from _regimes_base.wording import bar_name
-from strategies._inputs import BPS
-from strategies.engine._bets import Bets
+from _regimes_base.causality import Causality
+from strategies._inputs import Floats
+from strategies.engine import FILLS, Bets
 from strategies.engine._many_symbols import PortfolioRecord, WeightOrders
 from strategies.engine._quotes import UNLISTED
-from strategies.engine._terms import FILLS
-from strategies.evidence._drift import timing
-from strategies.evidence._edge import EdgeTest
+from strategies.evidence import _artefacts
+from strategies.evidence._bet_record import BetRecord, Gains, SuspectPrices
 from strategies.evidence._scrutiny import Samples, Scrutiny, period_of
+from strategies.evidence._skill import alpha, timing
 from strategies.evidence._verdict import FEWEST_DAYS
 
 from ._broker import Broker
-from ._symbol_bets import SymbolBets, shared_bounce
 
 
-class BookBets:
-    """Each day's holdings with their own outcomes, over cash, from the first order's fill on."""
+class PortfolioBets(BetRecord):
+    """Each day's holdings with their own outcomes, over cash, from the first order's fill on.
 
-    def __init__(self, broker: Broker, orders: WeightOrders, holdings: PortfolioRecord) -> None:
-        self._broker, self._orders, self._holdings = broker, orders, holdings
-        self._days = days = holdings.judged
-        self._weights, self._outcomes = holdings.weights[days], broker.quotes.outcomes()[days]
-        self._net = holdings.results
-        self._gross = self._weights * self._outcomes  # like the timing, for each symbol
-        self._timed = np.zeros(self._gross.shape, order="F")
-        for column, listed in enumerate((broker.quotes.states[days] != UNLISTED).T):
-            own = self._weights[listed, column], self._outcomes[listed, column]
-            self._timed[listed, column] = timing(*own)
+    Timing and alpha are each symbol's own, so holding what rose is no skill.
+    """
 
-    def judged(self, lags: int) -> EdgeTest:
-        """The test of these bets, with any doubt about it."""
-        broker, test = self._broker, self._test(lags)
-        periods = broker.panel.periods_per_year
-        test = replace(test, bar=bar_name(periods))
-        if not test.p_edge < SIGNIFICANCE:
-            return test
-        symbols, spread, bounce = self._by_symbol(), math.nan, ""
-        if broker.terms.at_the_signal:
-            spread, bounce = shared_bounce(list(symbols.values()), test.days)
-        doubt = self._price_doubt(symbols, lags) or self._closing_doubt(test, lags) or bounce
-        return replace(test, spread_bps=BPS * spread, doubt=doubt)
+    def __init__(
+        self, broker: Broker, orders: WeightOrders, record: PortfolioRecord, causality: Causality
+    ) -> None:
+        self.terms, self.periods_per_year = broker.terms, broker.panel.periods_per_year
+        self.causality = causality
+        self._broker, self._orders, self._record = broker, orders, record
+        self._weights = record.weights[record.judged]
+        self._outcomes = broker.quotes.outcomes()[record.judged]
 
-    def scrutinized(self, test: EdgeTest, lags: int) -> Scrutiny:
-        """The checks of ``test``, for which the orders are traded again on other terms."""
-        broker = self._broker
-        later = broker.on(replace(broker.terms, delay=broker.terms.delay + 1))
-        return Scrutiny.of(
-            test,
-            later=later.trade(self._orders).results,
-            timed=(self._timed - self._gross).sum(axis=1) + self._net,
-            fills=_at_the_opens(broker, self._orders),
-            lags=lags,
-        )
+    @cached_property
+    def gains(self) -> Gains:
+        record = self._record
+        gross, *skill = self._made_by(np.flatnonzero(self._weights.any(axis=0)).tolist())
+        dates, traded = self._broker.dates[record.decided], record.daily.traded[record.judged]
+        return Gains(dates, gross, record.results, traded, *skill)
 
-    def _test(self, lags: int) -> EdgeTest:
-        return EdgeTest.of(
-            gross=self._gross.sum(axis=1),
-            timed=self._timed.sum(axis=1),
-            net=self._net,
-            traded=float(self._holdings.daily.traded[self._days].sum()),
-            cost_bps=self._broker.terms.cost_bps,
-            dates=self._broker.dates[self._holdings.decided],
-            lags=lags,
-        )
+    def leanings(self) -> Floats:
+        summed = np.zeros((2, len(self._weights)))
+        for bars, bets, rows in self._symbols.values():
+            summed[:, rows] += _artefacts.leanings(bars, bets)
+        summed[1] /= max(len(self._symbols), 1)
+        return summed
 
-    def _closing_doubt(self, test: EdgeTest, lags: int) -> str:
-        """That an edge needs the orders of symbols which seem to close early not to wait."""
+    def early_exits(self) -> Floats:
+        return self._early_exits[0]
+
+    def suspect_prices(self) -> list[SuspectPrices]:
+        return [each for each in (self._faulty_symbols(), self._early_closers()) if each]
+
+    def scrutinized(self, lags: int) -> Scrutiny:
+        """The checks, for which the orders are traded again on other terms."""
+        later = self._broker.on(replace(self.terms, delay=self.terms.delay + 1))
+        fills = _at_the_opens(self._broker, self._orders)
+        return Scrutiny.of(self, later.trade(self._orders).results, fills, lags)
+
+    def _faulty_symbols(self) -> SuspectPrices | None:
+        early = self._early_exits[1] if self.terms.at_the_signal else {}
+        doubts = {
+            column: doubt
+            for column, (bars, bets, _) in self._symbols.items()
+            if (doubt := _artefacts.of_closes(bars, bets) or early.get(column))
+        }
+        if not doubts:
+            return None
+        whole, (gross, *_) = self.gains, self._made_by(list(doubts))
+        rest, timed, alphas = self._made_by([own for own in self._symbols if own not in doubts])
+        others = whole._replace(gross=rest, net=whole.net - gross, timing=timed, alpha=alphas)
+        most = max(doubts, key=lambda column: self._symbols[column][1].gross.sum())
+        return SuspectPrices(f"{self._broker.panel.symbols[most]}: {doubts[most]}", others)
+
+    def _early_closers(self) -> SuspectPrices | None:
+        """Symbols whose orders wait only since it became clear that they close early."""
         broker, panel = self._broker, self._broker.panel
-        if test.verdict() != "edge" or not broker.terms.at_the_signal:
-            return ""
-        leaders = broker.closing.followers(panel)
-        leaders = {own: other for own, other in leaders.items() if self._weights[:, own].any()}
-        if not leaders:
-            return ""
-        safe = Broker.of(
-            panel, broker.first, broker.closing.with_early(panel, list(leaders)), broker.terms
-        )
-        waiting = BookBets(safe, self._orders, safe.trade(self._orders, tables=True))
-        if waiting._test(lags).verdict() == "edge":
-            return ""
-        follower, leader = panel.symbols[list(next(iter(leaders.items())))]
-        return (
+        held = [column for column in broker.closing.seen_late if column in self._symbols]
+        if not (held and self.terms.at_the_signal):
+            return None
+        safe = Broker.of(panel, broker.first, broker.closing.with_early(panel, held), self.terms)
+        record = safe.trade(self._orders, tables=True)
+        follower, leader = panel.symbols[[held[0], broker.closing.seen_late[held[0]]]]
+        return SuspectPrices(
             f"{follower} follows {leader} a bar late, as a market that closes earlier does, and "
-            "there is no edge if its orders wait for its next close."
+            "the result does not hold if its orders always wait for its next close.",
+            PortfolioBets(safe, self._orders, record, self.causality).gains,
         )
 
-    def _price_doubt(self, symbols: dict[int, SymbolBets], lags: int) -> str:
-        """That about a symbol's prices, if the result is noise or drift without such symbols."""
-        broker = self._broker
-        if (ruin := self._holdings.daily.net <= -1).any():
-            return f"The book lost everything on {day_name(broker.dates[1 + ruin.argmax()])}."
-        each = {column: own.doubt(broker.terms.at_the_signal) for column, own in symbols.items()}
-        doubts = {column: doubt for column, doubt in each.items() if doubt}
-        rest = (np.delete(table, list(doubts), axis=1) for table in (self._gross, self._timed))
-        if not doubts or all(newey_west(own.sum(axis=1), lags).estimate().low > 0 for own in rest):
-            return ""
-        most = max(doubts, key=lambda column: self._gross[:, column].sum())
-        return f"{broker.panel.symbols[most]}: {doubts[most]}"
+    def _made_by(self, columns: list[int]) -> Floats:
+        """Three rows: those symbols' summed results before costs, timing and alpha."""
+        summed = np.zeros((3, len(self._weights)))
+        states = self._broker.quotes.states[self._record.judged]
+        for column in columns:
+            listed = states[:, column] != UNLISTED
+            held, outcomes = self._weights[listed, column], self._outcomes[listed, column]
+            summed[:, listed] += held * outcomes, timing(held, outcomes), alpha(held, outcomes)
+        return summed
 
-    def _by_symbol(self) -> dict[int, SymbolBets]:
-        """The bets in each column that was held, on the days on which it had a price."""
-        panel, dates = self._broker.panel, self._broker.dates[self._days]
-        tables = self._weights, self._outcomes, np.abs(self._holdings.trades[self._days])
+    @cached_property
+    def _early_exits(self) -> tuple[Floats, dict[int, str]]:
+        """Their sum, in which errors too slight for any one symbol add up; and each one's doubt."""
+        summed, doubts = np.zeros((2, 4, len(self._weights))), {}
+        for column, (bars, bets, rows) in self._symbols.items():
+            if (own := _artefacts.early_exits(bars, bets, self.terms.round_trip)).any():
+                summed[..., rows] += own
+                doubts[column] = _artefacts.of_early_exits(own)
+        return summed, doubts
+
+    @cached_property
+    def _symbols(self) -> dict[int, tuple[pd.DataFrame, Bets, NDArray[np.intp]]]:
+        """For each column that was held: its bars, its bets on them, and their rows among all."""
+        panel, days = self._broker.panel, self._record.judged
+        dates, net = self._broker.dates[days], self._record.results
+        tables = self._weights, self._outcomes, np.abs(self._record.trades[days])
         symbols = {}
         for column in np.flatnonzero(self._weights.any(axis=0)).tolist():
             bars = panel.bars(panel.symbols[column])
-            days = bars.index[:-1].get_indexer(dates)
-            if len(rows := np.flatnonzero(days >= 0)):
+            own_days = bars.index[:-1].get_indexer(dates)
+            if len(rows := np.flatnonzero(own_days >= 0)):
                 position, outcome, traded = (table[rows, column] for table in tables)
-                bets = Bets(days[rows], position, outcome, traded, self._net[rows])
-                symbols[column] = SymbolBets(bars, bets, rows)
+                bets = Bets(own_days[rows], position, outcome, traded, net[rows])
+                symbols[column] = bars, bets, rows
         return symbols
 
 

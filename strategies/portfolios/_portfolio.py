@@ -20,14 +20,14 @@ from strategies.engine._many_symbols import PortfolioRecord, WeightOrders
 from strategies.engine._metrics import metrics_table
 from strategies.engine._one_symbol import DailyRecord
 from strategies.engine._terms import Terms
-from strategies.evidence._edge import EdgeTest
 from strategies.evidence._scrutiny import Scrutiny
+from strategies.evidence._verdict import EdgeTest
 from strategies.rules._decisions import DecidedPositions
 
 from ._broker import Broker
 from ._charts import plot_weights
 from ._closing import Closing, ClosingTimes
-from ._evidence import BookBets
+from ._evidence import PortfolioBets
 from ._look_ahead import own_weights
 from ._orders import orders_of, weight_table
 from ._panel import ManyPrices, Panel
@@ -127,13 +127,13 @@ class Portfolio(Account):
     def edge_test(self, lags: int = DEFAULT_LAGS) -> EdgeTest:
         """The test and verdict of :func:`strategies.edge_test`, from the first order on.
 
-        Timing is each symbol's own, summed: holding what rose is no edge.
+        Timing and alpha are each symbol's own, summed: holding what rose is no edge.
         """
-        return replace(self._bets.judged(lags), causality=self.causality)
+        return self._bets.test(lags)
 
     def scrutinize(self, lags: int = DEFAULT_LAGS) -> Scrutiny:
         """The checks of :func:`strategies.scrutinize`."""
-        return self._bets.scrutinized(self.edge_test(lags), lags)
+        return self._bets.scrutinized(lags)
 
     def plot_weights(self, ax: Axes | None = None) -> Axes:
         """Draw what was held: longs stacked above zero, and shorts below."""
@@ -153,8 +153,8 @@ class Portfolio(Account):
         return self._broker.trade(self._orders, tables=True)
 
     @cached_property
-    def _bets(self) -> BookBets:
-        return BookBets(self._broker, self._orders, self._holdings)
+    def _bets(self) -> PortfolioBets:
+        return PortfolioBets(self._broker, self._orders, self._holdings, self.causality)
 
     def _records(self) -> Iterator[DailyRecord]:
         yield self._daily

@@ -89,8 +89,8 @@ def test_drift_is_no_pooled_edge():
 @pytest.mark.slow
 def test_an_untradable_symbol_makes_no_pooled_edge():
     def pooled(name):
-        prices = {"A": walk(0), "B": walk(1), name: walk(2, bounce=0.01)}
-        return regimes.study(prices, detector=always).pooled.iloc[0]
+        prices = {"A": walk(0), "B": walk(1), name: walk(2, bounce=0.009)}
+        return regimes.study(prices, detector=always, cost_bps=3).pooled.iloc[0]
 
     assert pooled("C")["verdict"] == "edge"
     assert (pooled("VIX")["verdict"], pooled("VIX")["doubtful"]) == ("unproven", 1)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from regimes.research._dated_sums import DatedSums, seconds
+from _regimes_base.dated_sums import DatedSums, seconds
 from regimes.research._document import Row
 from regimes.research._symbol_study import SymbolStudy
 

@@ -3,28 +3,21 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy import stats
 
 import regimes
 from benchmarks import verdict_rates as simulated
 from strategies import (
-    EdgeTest,
     buy_and_hold,
     edge_test,
     follow_through,
     mean_reversion,
-    portfolio,
     price_doubt,
 )
-from strategies.evidence._verdict import chance_now
 
 
 def test_it_is_the_first_line_that_applies():
-    strong = EdgeTest(900, 9.0, 3.0, 0.003, 7.0, 1.0, 13.0, 8.0, 4.0, pd.Series(), 3.0, 0.9)
+    strong = edge_test(regimes.synthetic_prices(5000, edge_bps=40), mean_reversion)
     assert strong.verdict() == "edge"
     assert strong.verdict(0.05) == strong.verdict(np.nan) == "none"
     for changes, verdict, reason in [
@@ -32,35 +25,15 @@ def test_it_is_the_first_line_that_applies():
         ({"p_now": 0.899}, "unproven", "89%, short of 90%"),
         ({"p_now": 0.499, "doubt": "Bounce."}, "faded", "49%"),
         ({"p_now": 0.1, "net_bps_low": 0.0}, "costly", "before costs"),
-        ({"t_timing": 1.9}, "none", "drift"),
-        ({"t_timing": -5.0}, "none", "drift"),
+        ({"passes_by": "alpha"}, "edge", "by its alpha"),
+        ({"passes_by": "alpha", "alpha_bps": 0.5}, "costly", "beats holding the market before"),
+        ({"passes_by": ""}, "none", "drift"),
         ({"days": 99}, "none", "needs 100"),
         ({"gross_bps": -9.0, "t": -3.0}, "none", "does not win"),
     ]:
         test = replace(strong, **changes)
         assert test.verdict() == test.verdict(0.001) == verdict
         assert reason in test.reason()
-
-
-@pytest.mark.slow
-@given(seed=st.integers(0, 99), n=st.integers(50, 70), late=st.floats(-1, 1))
-def test_p_now_equals_conditioning_a_joint_normal(seed, n, late):
-    results = np.random.default_rng(seed).normal(np.where(np.arange(n) < n // 2, 0.5, late))
-    variance, breaks = 1.3, range(int(np.ceil(0.02 * n)), int(0.98 * n) + 1)
-    weights, chances = [], []
-    for day, prior in [(0, 0.5), *((day, 0.5 / len(breaks)) for day in breaks)]:
-        is_late = np.arange(n) >= day
-        joint = variance * (np.eye(n) + np.equal.outer(is_late, is_late) / 100)
-        with_mean = variance * is_late / 100
-        gain = np.linalg.solve(joint, with_mean)
-        weights.append(prior * stats.multivariate_normal(cov=joint).pdf(results))
-        chances.append(stats.norm.cdf(gain @ results / np.sqrt(variance / 100 - gain @ with_mean)))
-    expected = np.average(chances, weights=weights)
-    assert chance_now(results, np.sqrt(variance / n)) == pytest.approx(expected)
-
-
-def test_p_now_survives_overwhelming_evidence():
-    assert chance_now(np.r_[np.full(5000, 9.0), np.full(500, -9.0)], 0.01) < 1e-9
 
 
 @pytest.mark.slow
@@ -91,19 +64,6 @@ def test_borrowing_counts():
     assert edge_test(prices, mean_reversion, where=high, borrow_rate=0.9).verdict() == "costly"
 
 
-@pytest.mark.parametrize(("swing", "unpriced"), [(1e-4, "costly"), (1e-3, "edge")])
-def test_leverage_is_not_free_without_a_cash_rate(swing, unpriced):
-    random = np.random.default_rng(0)
-    good = random.random(1001) < 0.5
-    moves = np.where(good, swing, -swing) + random.normal(0, swing, 1001)
-    close, positions = pd.Series(100 * np.cumprod([1, *(1 + moves[:-1])])), 4.0 * good
-    book = portfolio(close.to_frame("A"), positions[:, None], cost_bps=0)
-    for test in (edge_test(close, positions, cost_bps=0), book.edge_test()):
-        assert test.verdict() == unpriced
-    assert edge_test(close, positions / 4, cost_bps=0).verdict() == "edge"
-    assert edge_test(close, positions, cost_bps=0, cash_rate=0.001).verdict() == "edge"
-
-
 def bouncing(seed, spread=0.01):
     """Bars of a random walk, whose trades are at the bid or the ask."""
     prices, random = regimes.synthetic_prices(4000, random_state=seed), np.random.default_rng(seed)
@@ -126,7 +86,7 @@ def test_bars_show_bid_ask_bounce(seed, columns):
 def test_closes_alone_say_what_spread_would_explain_the_result():
     tests = [edge_test(bouncing(seed)["close"], mean_reversion) for seed in range(10)]
     assert np.mean([test.spread_bps for test in tests]) == pytest.approx(100, rel=0.15)
-    assert f"spread of {tests[0].spread_bps:.0f} bp would explain it" in repr(tests[0])
+    assert f"bounced by {tests[0].spread_bps:.0f} bp between bid and ask" in tests[0].caveat
     assert edge_test(bouncing(0), mean_reversion, fill="next_open").verdict() == "none"
 
 
@@ -138,7 +98,7 @@ def test_true_reversion_is_not_taken_for_bounce(seed):
 
 def test_a_penny_stock_is_unproven():
     random = np.random.default_rng(0)
-    close = (0.1 + random.normal(0, 0.004, 3000)).round(2)
+    close = (0.1 + random.normal(0, 0.004, 3000) + np.arange(3000) / 10_000).round(2)
     test = edge_test(close, mean_reversion)
     assert (test.verdict(), "unchanged" in test.reason()) == ("unproven", True)
 

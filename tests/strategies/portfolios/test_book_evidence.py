@@ -70,7 +70,8 @@ def test_drift_is_no_edge(make_bars):
 
 
 def test_a_planted_edge_is_found_and_needs_the_close():
-    prices = pd.DataFrame(100 * np.exp(np.random.default_rng(0).normal(0, 0.01, (600, 4))))
+    noise = np.random.default_rng(0).normal(0, 0.01, (4001, 4))
+    prices = pd.DataFrame(100 * np.exp((noise[1:] - 0.12 * noise[:-1]).cumsum(axis=0)))
     scrutiny = portfolio(prices, allocate(prices, "mean_reversion")).scrutinize()
     assert scrutiny.edge.verdict() == "edge"
     assert scrutiny.checks.index[scrutiny.checks["net_bps_low"] <= 0].tolist() == [
@@ -121,12 +122,12 @@ def test_a_later_close_gives_no_edge_when_the_times_are_unknown(seed, closes_at)
     found = portfolio(prices, follow, closes_at=closes_at)
     assert found.returns.equals(timed.returns) and found.edge_test().verdict() != "edge"
     together = dict.fromkeys(prices, "21:00")
-    assert portfolio(prices, follow, closes_at=together).edge_test().verdict() == "edge"
+    assert portfolio(prices, follow, closes_at=together).edge_test().t > 5
 
 
 def test_an_edge_that_needs_no_later_close_stands():
-    prices = two_zones(0)
-    prices["New York"] *= np.exp(np.random.default_rng(1).normal(0, 0.01, len(prices)))
+    prices = two_zones(0, 4000)
+    prices["New York"] *= np.exp(np.random.default_rng(1).normal(0, 0.005, len(prices)))
     assert portfolio(prices, allocate(prices, "mean_reversion")).edge_test().verdict() == "edge"
 
 

@@ -20,7 +20,7 @@ class DatedSums:
         self.totals: dict[object, np.ndarray] = {}
 
     def add(self, moments: np.ndarray, values: Mapping[object, np.ndarray | float]) -> None:
-        """Add each of ``values`` at ``moments``, which ascend."""
+        """Add each of ``values`` at ``moments``, which ascend along an array's last axis."""
         places = self.moments.searchsorted(moments)
         if len(moments) and (
             places[-1] == len(self.moments) or (self.moments[places] != moments).any()
@@ -29,8 +29,8 @@ class DatedSums:
             places = self.moments.searchsorted(moments)
         for name, added in values.items():
             if name not in self.totals:
-                self.totals[name] = np.zeros(len(self.moments))
-            self.totals[name][places] += added
+                self.totals[name] = np.zeros((*np.shape(added)[:-1], len(self.moments)))
+            self.totals[name][..., places] += added
 
     def _make_room(self, moments: np.ndarray) -> None:
         before, both = self.moments, np.concatenate([self.moments, moments])
@@ -38,5 +38,5 @@ class DatedSums:
         self.moments = both[np.append(True, both[1:] != both[:-1])]
         places = self.moments.searchsorted(before)
         for name, totals in self.totals.items():
-            self.totals[name] = np.zeros(len(self.moments))
-            self.totals[name][places] = totals
+            self.totals[name] = np.zeros((*totals.shape[:-1], len(self.moments)))
+            self.totals[name][..., places] = totals

@@ -197,8 +197,8 @@ class HMMDetector(HiddenStateDetector):
 
     def _fit_and_filter(self, moves: np.ndarray, known: int) -> StateFit:
         model = self._model()
-        model._fit(moves[:known])
-        probabilities = model._probabilities(moves, self.hindsight)
+        model._fit(moves[:known, None])
+        probabilities = model._probabilities(moves[:, None], self.hindsight)
         return StateFit(probabilities, model.volatilities_, model.bic_, model.converged_)
 
     def _model(self) -> GaussianHMM:

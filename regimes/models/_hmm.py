@@ -1,4 +1,4 @@
-"""A hidden Markov model with Gaussian returns, fitted by EM."""
+"""A hidden Markov model with Gaussian returns of one market or several, fitted by EM."""
 
 import logging
 import math
@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 from _regimes_base.checks import number, whole_number
 
 from . import _hmm_kernels as kernels
-from ._hmm_kernels import MEAN, START, TRANSITIONS, VARIANCE
-from ._samples import MAX_STATES, one_series, varies
+from ._hmm_kernels import START, TRANSITIONS
+from ._samples import MAX_SERIES, MAX_STATES, returns_table, varies
 
 logger = logging.getLogger("regimes.detectors")
 
@@ -28,8 +28,9 @@ class _Climb(NamedTuple):
 class GaussianHMM:
     """Returns that are normal, with a mean and volatility set by a hidden Markov state.
 
-    States are numbered by volatility, so 0 is the calmest. The fit does not depend on the
-    returns' units.
+    Given a table with a column a market, each state has its own means and full covariance matrix.
+    States are numbered by their variances, each relative to its market's usual one, so 0 is the
+    calmest. The fit does not depend on the returns' units.
 
     Use it to describe a sample. Its parameters come from all the returns given: for labels that
     never see the future, use :class:`HMMDetector`.
@@ -49,7 +50,10 @@ class GaussianHMM:
     Attributes
     ----------
     means_, volatilities_ : ndarray
-        Each state's mean and standard deviation for one period, in the returns' units.
+        Each state's mean and standard deviation for one period, in the returns' units. With
+        several markets they have a row a state and a column a market.
+    covariances_ : ndarray
+        Each state's covariance matrix.
     transition_matrix_, start_probabilities_ : ndarray
     log_likelihood_, bic_ : float
         The number of states with the lowest BIC is the best supported.
@@ -87,14 +91,14 @@ class GaussianHMM:
 
     def fit(self, returns: ArrayLike) -> Self:
         """Estimate the parameters by maximum likelihood; log a warning if not converged."""
-        self._fit(one_series(returns, "HMM")[0])
+        self._fit(returns_table(returns)[0])
         if not self.converged_:
             logger.warning("The HMM has not converged in %d steps; raise max_iter.", self.n_iter_)
         return self
 
     def predict_proba(self, returns: ArrayLike, *, hindsight: bool = False) -> pd.DataFrame:
         """Each state's probability given the returns up to each day or, in hindsight, all."""
-        values, index = one_series(returns, "HMM")
+        values, index = returns_table(returns)
         probabilities = self._probabilities(values, hindsight)
         name = "state (hindsight)" if hindsight else "state"
         return pd.DataFrame(probabilities, index=index).rename_axis(columns=name)
@@ -106,20 +110,19 @@ class GaussianHMM:
 
     def score(self, returns: ArrayLike) -> float:
         """The log-likelihood of these returns under the fitted parameters."""
-        x = self._standardised(one_series(returns, "HMM")[0])
-        return _filter(x, self._model)[0] - len(x) * math.log(self._scale)
+        x = self._standardised(returns_table(returns)[0])
+        return _filter(x, self._model)[0] - len(x) * self._log_scale
 
     def __repr__(self) -> str:
         settings = f"GaussianHMM(n_states={self.n_states})"
         if not hasattr(self, "_model"):
             return settings
-        states = pd.DataFrame(
-            {
-                "mean": self.means_,
-                "volatility": self.volatilities_,
-                "stay": self.transition_matrix_.diagonal(),
-            }
+        states = pd.concat(
+            {"mean": pd.DataFrame(self.means_), "volatility": pd.DataFrame(self.volatilities_)},
+            axis=1,
         )
+        states = states.droplevel(1, axis=1) if self.means_.ndim == 1 else states
+        states["stay"] = self.transition_matrix_.diagonal()
         return (
             f"{settings}: log-likelihood {self.log_likelihood_:.2f}, BIC {self.bic_:.2f}, "
             f"{'converged' if self.converged_ else 'not converged'} after {self.n_iter_} steps\n"
@@ -127,49 +130,62 @@ class GaussianHMM:
         )
 
     def _fit(self, returns: np.ndarray) -> None:
-        k = self.n_states
-        n_parameters = k * k + 2 * k - 1
-        if len(returns) <= n_parameters:
+        k, d = self.n_states, returns.shape[1]
+        if d > MAX_SERIES:
+            raise ValueError(f"An HMM takes at most {MAX_SERIES} series of returns; got {d}.")
+        n_parameters = k * k - 1 + k * d * (d + 3) // 2
+        if returns.size <= n_parameters:
             raise ValueError(
-                f"An HMM of {k} states needs more than {n_parameters} returns; got {len(returns)}."
+                f"An HMM of {k} states needs more than {n_parameters // d} returns; "
+                f"got {len(returns)}."
             )
-        if not varies(returns):
+        columns = np.ascontiguousarray(returns.T)
+        if not all(map(varies, columns)):
             raise ValueError("The returns never vary, so there are no volatility states to find.")
-        self._centre, self._scale = float(returns.mean()), float(returns.std())
-        x = (returns - self._centre) / self._scale
+        self._centre, self._scale = columns.mean(axis=1), columns.std(axis=1)
+        self._log_scale = float(np.log(self._scale).sum())
+        x = np.ascontiguousarray((returns - self._centre) / self._scale)
         starts = list(self._starts(x))
         if len(starts) > 1:
             # Most steps go on the last hundredths, so only the best start takes those.
             rough = [_climb(x, start, self.max_iter, max(self.tol, 0.01)) for start in starts]
             starts = [max(rough, key=lambda climb: climb.log_likelihood).model]
         best = _climb(x, starts[0], self.max_iter, self.tol)
-        order = np.argsort(best.model[:, VARIANCE], kind="stable")
-        columns = np.concatenate([[MEAN, VARIANCE, START], TRANSITIONS + order])
-        self._model = model = np.ascontiguousarray(best.model[order][:, columns])
-        self.means_ = self._centre + self._scale * model[:, MEAN]
-        self.volatilities_ = self._scale * np.sqrt(model[:, VARIANCE])
+        order = np.argsort(_moments(best.model, d)[1].trace(axis1=1, axis2=2), kind="stable")
+        self._model = model = best.model[order]
+        self.transition_matrix_ = model[:, TRANSITIONS + order]
+        model[:, TRANSITIONS : TRANSITIONS + k] = self.transition_matrix_
+        means, covariances = _moments(model, d)
+        shape = (k, d) if d > 1 else (k,)
+        self.means_ = (self._centre + self._scale * means).reshape(shape)
+        self.covariances_ = covariances * np.outer(self._scale, self._scale)
+        self.volatilities_ = np.sqrt(self.covariances_.diagonal(axis1=1, axis2=2)).reshape(shape)
         self.start_probabilities_ = model[:, START].copy()
-        self.transition_matrix_ = model[:, TRANSITIONS:].copy()
-        self.log_likelihood_ = best.log_likelihood - len(x) * math.log(self._scale)
+        self.log_likelihood_ = best.log_likelihood - len(x) * self._log_scale
         self.bic_ = n_parameters * math.log(len(x)) - 2 * self.log_likelihood_
         self.converged_, self.n_iter_ = best.converged, best.n_iter
 
     def _starts(self, x: np.ndarray) -> Iterator[np.ndarray]:
         """Lasting states that differ in volatility or, if that fits better, in mean; then any."""
-        k = self.n_states
-        ranks = (np.arange(k) + 0.5) / k - 0.5
-        by_volatility, by_mean = _guess(0.0, np.exp(3.6 * ranks), 0.97), _guess(3 * ranks, 0.4, 0.8)
+        k, d = self.n_states, x.shape[1]
+        ranks = (np.arange(k)[:, None] + 0.5) / k - 0.5
+        correlations = np.einsum("ta,tb->ab", x, x) / len(x)
+        by_volatility = _guess(0.0, np.exp(3.6 * ranks), correlations, 0.97)
+        by_mean = _guess(3 * ranks * correlations[0], np.full((k, d), 0.4), correlations, 0.8)
         yield max(by_volatility, by_mean, key=lambda model: _filter(x, model)[0])
         if self.n_init > 1:
             rng = np.random.default_rng(self.random_state)
             for _ in range(self.n_init - 1):
-                means = rng.normal(0, rng.choice([0.1, 1.0]), k)
-                yield _guess(means, rng.lognormal(-0.3, 1.0, k), rng.uniform(0.6, 0.99))
+                means = rng.normal(0, rng.choice([0.1, 1.0]), (k, d))
+                variances = rng.lognormal(-0.3, 1.0, (k, d))
+                yield _guess(means, variances, correlations, rng.uniform(0.6, 0.99))
 
     def _standardised(self, returns: np.ndarray) -> np.ndarray:
         if not hasattr(self, "_model"):
             raise ValueError("This GaussianHMM has no parameters yet. Call fit first.")
-        return (returns - self._centre) / self._scale
+        if returns.shape[1] != len(self._scale):
+            raise ValueError(f"The fit had {len(self._scale)} series; got {returns.shape[1]}.")
+        return np.ascontiguousarray((returns - self._centre) / self._scale)
 
     def _probabilities(self, returns: np.ndarray, hindsight: bool) -> np.ndarray:
         x = self._standardised(returns)
@@ -179,22 +195,35 @@ class GaussianHMM:
         return belief / belief.sum(axis=1, keepdims=True)
 
 
-def _guess(means: ArrayLike, variances: ArrayLike, stay: float) -> np.ndarray:
-    k = max(np.size(means), np.size(variances))
-    model = np.full((k, TRANSITIONS + k), (1 - stay) / k)
-    model[:, MEAN], model[:, VARIANCE], model[:, START] = means, variances, 1 / k
-    model[:, TRANSITIONS:] += stay * np.eye(k)
-    return model
+def _guess(
+    means: ArrayLike, variances: np.ndarray, correlations: np.ndarray, stay: float
+) -> np.ndarray:
+    """A model whose states, a row each of ``variances``, share their correlations."""
+    k, d = len(variances), len(correlations)
+    spreads = np.broadcast_to(np.sqrt(variances), (k, d))
+    covariances = spreads[:, :, None] * correlations * spreads[:, None, :]
+    chain = np.column_stack([np.full(k, 1 / k), (1 - stay) / k + stay * np.eye(k)])
+    return np.hstack([chain, np.broadcast_to(means, (k, d)), covariances.reshape(k, -1)])
+
+
+def _moments(model: np.ndarray, d: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each state's means and covariance matrix."""
+    moments = model[:, TRANSITIONS + len(model) :]
+    return moments[:, :d], moments[:, d:].reshape(-1, d, d)
+
+
+def _positions(x: np.ndarray, model: np.ndarray) -> tuple[kernels.Positions, kernels.Positions]:
+    return tuple(range(len(model))), tuple(range(x.shape[1]))
 
 
 def _filter(x: np.ndarray, model: np.ndarray) -> tuple[float, np.ndarray]:
     belief = np.empty((len(x), len(model)))
-    return kernels.forward(x, model, tuple(range(len(model))), belief), belief
+    return kernels.forward(x, model, *_positions(x, model), belief), belief
 
 
 def _smooth(x: np.ndarray, model: np.ndarray, belief: np.ndarray) -> np.ndarray:
     sums = np.zeros((len(model), model.shape[1] + 1))
-    kernels.backward(x, model, tuple(range(len(model))), belief, sums)
+    kernels.backward(x, model, *_positions(x, model), belief, sums)
     return sums
 
 
@@ -202,7 +231,7 @@ def _step(x: np.ndarray, model: np.ndarray) -> tuple[float, np.ndarray]:
     """The log-likelihood of ``model``, and the model after one EM step."""
     log_likelihood, belief = _filter(x, model)
     better = np.empty_like(model)
-    kernels.maximise(_smooth(x, model, belief), better)
+    kernels.maximise(_smooth(x, model, belief), better, x.shape[1])
     return log_likelihood, better
 
 
@@ -219,7 +248,7 @@ def _climb(x: np.ndarray, model: np.ndarray, max_iter: int, tol: float) -> _Clim
         length = math.sqrt((stride * stride).sum() / ((bend * bend).sum() + 1e-300))
         length = min(max(length, 1.0), longest)
         model = model + 2 * length * stride + length**2 * bend
-        kernels.keep_valid(model)
+        kernels.keep_valid(model, x.shape[1])
         height, first = _step(x, model)
         if height >= first_height:
             longest *= 2 if length == longest else 1

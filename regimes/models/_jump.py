@@ -1,8 +1,9 @@
 """The statistical jump model: clustering that pays a penalty for each change of state."""
 
 import logging
+import math
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -16,6 +17,8 @@ from . import _jump_kernels as kernels
 from ._samples import MAX_STATES, finite_table
 
 logger = logging.getLogger("regimes.detectors")
+
+_MOST_WEIGHINGS = 30
 
 
 class _Descent(NamedTuple):
@@ -40,6 +43,9 @@ class JumpModel:
     n_states : int
     penalty : float
         The cost of a switch. Zero gives k-means.
+    max_features : float, optional
+        Weigh the features by how well they tell the states apart, which is the sparse jump model.
+        The weight then goes to about this many features at most, and the rest get none.
     n_init : int
         Starts, of which the best fit is kept. The first three are not random.
     patience : int
@@ -54,6 +60,9 @@ class JumpModel:
         Each day's state; a Series if the features have an index.
     centers_ : ndarray
         A row a state. A state that the penalty leaves with no days comes last, as NaN.
+    weights_ : Series or ndarray
+        What each feature's squared distance is multiplied by. Their squares have a mean of 1, and
+        without ``max_features`` each is 1.
     objective_ : float
     converged_ : bool
     n_iter_ : int
@@ -61,6 +70,7 @@ class JumpModel:
     References
     ----------
     Bemporad, Breschi, Piga and Boyd (2018), "Fitting jump models".
+    Nystrup, Kolm and Lindström (2021), "Feature selection in jump models".
 
     Examples
     --------
@@ -73,6 +83,7 @@ class JumpModel:
         n_states: int = 2,
         penalty: float = 50.0,
         *,
+        max_features: float | None = None,
         n_init: int = 10,
         patience: int = 30,
         max_iter: int = 1000,
@@ -80,6 +91,9 @@ class JumpModel:
     ) -> None:
         self.n_states = whole_number("n_states", n_states, 1, MAX_STATES)
         self.penalty = number("penalty", penalty)
+        self.max_features = None if max_features is None else number("max_features", max_features)
+        if self.max_features is not None and self.max_features < 1:
+            raise ValueError(f"max_features must be 1 or more; got {max_features:g}.")
         self.n_init = whole_number("n_init", n_init, 1, 1000)
         self.patience = whole_number("patience", patience, 0, 1000)
         self.max_iter = whole_number("max_iter", max_iter, 1)
@@ -100,6 +114,9 @@ class JumpModel:
         self._fit(columns, ranking)
         self.labels_: pd.Series | np.ndarray = _like(features, self._labels)
         self._names = list(features.columns) if isinstance(features, pd.DataFrame) else None
+        self.weights_ = (
+            self._weights if self._names is None else pd.Series(self._weights, self._names)
+        )
         if not self.converged_:
             logger.warning("The jump model has not converged; raise max_iter.")
         return self
@@ -115,7 +132,7 @@ class JumpModel:
         if len(columns) != self.centers_.shape[1]:
             raise ValueError(f"The fit had {self.centers_.shape[1]} features; got {len(columns)}.")
         if hindsight:
-            return _like(features, self._best_path(self._costs(columns, self._centres))[1])
+            return _like(features, self._best_path(self._fitted_costs(columns))[1])
         return _like(features, self._online(columns))
 
     def __repr__(self) -> str:
@@ -134,7 +151,9 @@ class JumpModel:
             raise ValueError(f"A jump model of {k} states needs at least {k} rows; got {n_days}.")
         origin = columns.mean(axis=1)
         centred = columns - origin[:, None]  # so that running totals lose no digits
-        best = self._search(centred)
+        best, self._weights = self._search(centred), np.ones(len(columns))
+        if self.max_features is not None:
+            best, self._weights = self._weigh(centred, best, self.max_features)
         days = np.bincount(best.labels, minlength=k)
         means = np.bincount(best.labels, ranking, minlength=k) / np.where(days, days, np.nan)
         order = np.argsort(means, kind="stable")
@@ -142,13 +161,31 @@ class JumpModel:
         self.centers_ = np.where(np.isfinite(self._centres), self._centres, np.nan)
         self.objective_, self.converged_, self.n_iter_ = best.objective, best.converged, best.n_iter
 
-    def _search(self, columns: np.ndarray) -> _Descent:
-        """The best descent from the starts, improved by nudging its centres."""
-        totals = np.zeros((len(columns), columns.shape[1] + 1))
-        np.cumsum(columns, axis=1, out=totals[:, 1:])
-        rng = np.random.default_rng(self.random_state)
+    def _weigh(
+        self, columns: np.ndarray, best: _Descent, max_features: float
+    ) -> tuple[_Descent, np.ndarray]:
+        """Alternate between the best weights for the path and the best path for the weights."""
+        totals, weights = _running_totals(columns), np.ones(len(columns))
+        centres = best.centres.copy()
+        for _ in range(_MOST_WEIGHINGS):
+            days = np.bincount(best.labels, minlength=self.n_states)
+            if np.count_nonzero(days) < 2:
+                break
+            explained = np.einsum("k,kf->f", days[days > 0], centres[days > 0] ** 2)
+            better = _sparse_weights(explained, max_features)
+            if np.abs(better - weights).sum() < 1e-4 * weights.sum():
+                break
+            weights, roots = better, np.sqrt(better)
+            start = _stretched(centres, roots)
+            best = self._search(columns * roots[:, None], start)
+            kernels.recentre(totals, best.labels, centres)
+        return best._replace(centres=centres), weights
+
+    def _search(self, columns: np.ndarray, *known: np.ndarray) -> _Descent:
+        """The best descent from the ``known`` centres and the starts, improved by nudging it."""
+        totals, rng = _running_totals(columns), np.random.default_rng(self.random_state)
         seen: set[bytes] = set()
-        starts = islice(self._starts(columns, rng), self.n_init)
+        starts = chain(known, islice(self._starts(columns, rng), self.n_init))
         descents = (self._descend(columns, totals, start, seen) for start in starts)
         best = min(filter(None, descents), key=lambda descent: descent.objective)
         # Neighbouring optima differ by a spell or two, and fresh starts seldom tell them apart.
@@ -204,7 +241,11 @@ class JumpModel:
         return _Descent(objective, labels, centres, n_iter, converged)
 
     def _online(self, columns: np.ndarray, skip: int = 0) -> np.ndarray:
-        return self._costs(columns, self._centres)[:, skip:].argmin(axis=0)
+        return self._fitted_costs(columns)[:, skip:].argmin(axis=0)
+
+    def _fitted_costs(self, columns: np.ndarray) -> np.ndarray:
+        roots = np.sqrt(self._weights)
+        return self._costs(columns * roots[:, None], _stretched(self._centres, roots))
 
     def _costs(self, columns: np.ndarray, centres: np.ndarray) -> np.ndarray:
         costs = np.empty((self.n_states, columns.shape[1]))
@@ -214,6 +255,35 @@ class JumpModel:
     def _best_path(self, costs: np.ndarray) -> tuple[float, np.ndarray]:
         labels = np.empty(costs.shape[1], dtype=np.int64)
         return kernels.trace_back(costs, self.penalty, tuple(range(self.n_states)), labels), labels
+
+
+def _running_totals(columns: np.ndarray) -> np.ndarray:
+    totals = np.zeros((len(columns), columns.shape[1] + 1))
+    np.cumsum(columns, axis=1, out=totals[:, 1:])
+    return totals
+
+
+def _stretched(centres: np.ndarray, roots: np.ndarray) -> np.ndarray:
+    """The centre of a state without days stays infinitely far off, even with a weight of zero."""
+    return np.multiply(centres, roots, out=centres.copy(), where=np.isfinite(centres))
+
+
+def _sparse_weights(explained: np.ndarray, max_features: float) -> np.ndarray:
+    """The weights that explain most, given that ``sum(w)**2 <= max_features * sum(w**2)``.
+
+    They are what each feature explains above a threshold (Witten and Tibshirani 2010).
+    """
+
+    def are_sparse(threshold: float) -> bool:
+        excess = np.maximum(explained - threshold, 0)
+        return bool(excess.sum() ** 2 <= max_features * (excess**2).sum())
+
+    low, high = 0.0, 0.0 if are_sparse(0.0) else explained.max() * (1 - 1e-9)
+    while high - low > 1e-9 * explained.max():
+        middle = (low + high) / 2
+        low, high = (low, middle) if are_sparse(middle) else (middle, high)
+    weights = np.maximum(explained - high, 0)
+    return weights / math.sqrt((weights**2).mean())
 
 
 def _by_feature(features: ArrayLike) -> np.ndarray:

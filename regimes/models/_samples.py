@@ -10,6 +10,7 @@ from _regimes_base.order import check_ascending
 from _regimes_base.series import checked_returns, day_name
 
 MAX_STATES = 20
+MAX_SERIES = 30
 
 
 def finite_table(data: Any, name: str) -> np.ndarray:
@@ -28,17 +29,21 @@ def finite_table(data: Any, name: str) -> np.ndarray:
     return values
 
 
-def one_series(returns: ArrayLike, model: str) -> tuple[np.ndarray, pd.Index]:
-    """Checked returns, oldest first, and their dates."""
+def returns_table(returns: ArrayLike) -> tuple[np.ndarray, pd.Index]:
+    """Checked returns, oldest first and with a column a series, and their dates."""
     checked = checked_returns(returns, scale_free=True)
     if not checked.size:
         raise ValueError("No returns were given.")
-    if checked.size != len(checked):
-        raise ValueError(
-            f"The {model} takes one series of returns; got {checked.shape[1]} columns."
-        )
+    return checked.to_numpy().reshape(len(checked), -1), checked.index
+
+
+def one_series(returns: ArrayLike, model: str) -> tuple[np.ndarray, pd.Index]:
+    """The same for a model of one series."""
+    table, index = returns_table(returns)
+    if table.shape[1] > 1:
+        raise ValueError(f"The {model} takes one series of returns; got {table.shape[1]} columns.")
     # A writable copy, or numba would compile its kernels again for a read-only one.
-    return checked.to_numpy().flatten(), checked.index
+    return table.flatten(), index
 
 
 def varies(returns: np.ndarray) -> bool:

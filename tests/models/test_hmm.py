@@ -143,7 +143,7 @@ def test_prices_that_stand_still_get_no_label(close):
         ([0.01, np.nan] * 20, "missing or infinite value at 1"),
         ([0.1, 0.2], "more than 7 returns"),
         ([0.01] * 50, "never vary"),
-        (np.zeros((50, 2)), "one series"),
+        (np.zeros((50, 31)), "at most 30 series"),
         (["a"] * 50, "must be numbers"),
         ([], "No returns"),
     ],

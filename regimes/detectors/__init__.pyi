@@ -6,9 +6,9 @@ from ._custom import as_detector as as_detector
 from ._custom import detector_name as detector_name
 from ._detection import Detection as Detection
 from ._garch import GARCHDetector as GARCHDetector
+from ._jump import JumpDetector as JumpDetector
 from ._quantile import QuantileDetector as QuantileDetector
 from ._refitted import HMMDetector as HMMDetector
-from ._refitted import JumpDetector as JumpDetector
 from ._registry import DETECTORS as DETECTORS
 from ._registry import USUAL_DETECTORS as USUAL_DETECTORS
 from ._registry import make_detector as make_detector

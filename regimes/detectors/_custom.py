@@ -169,6 +169,8 @@ def detector_name(detector: Detector, *, short: bool = False, without: Collectio
 def _setting(name: str, value: object, short: bool) -> str:
     if isinstance(value, pd.Series):
         return name if short else f"{name}=the series {value.name or 'given'}"
+    if isinstance(value, dict):
+        return f"{name}=[{', '.join(value)}]"
     return f"{name}={list(value) if isinstance(value, tuple) and not short else value}"
 
 

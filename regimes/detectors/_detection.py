@@ -15,8 +15,10 @@ from _regimes_base.inference import Estimate
 from _regimes_base.results import Result
 from _regimes_base.series import day_name, periods_per_year
 from _regimes_base.wording import bar_name
+from regimes.returns import log_returns
 
 from . import _plotting as plotting
+from ._states import OWN, describe_states, state_correlations
 from ._switching import firmness_of, switch_probability
 
 if TYPE_CHECKING:
@@ -43,6 +45,12 @@ class Detection(Result):
         A column for each regime but the first: the signal's level at which it starts.
     fits : DataFrame or None
         A row for each refit of a model, by the last day that it used.
+    moves, levels : DataFrame or None
+        Where the detector watches other markets or series: the log returns of this market and of
+        those, then the changes of the series; and the series themselves.
+    feature_weights : DataFrame or None
+        A row for each refit of a jump model that weighs its features, and a column for each
+        market's feature. A row adds up to 1.
     hindsight : bool
         Whether a day's label used later days. Such labels cannot be traded.
     causality : str
@@ -59,6 +67,9 @@ class Detection(Result):
     fits: pd.DataFrame | None = None
     hindsight: bool = False
     causality: Causality = "built in"
+    moves: pd.DataFrame | None = None
+    levels: pd.DataFrame | None = None
+    feature_weights: pd.DataFrame | None = None
 
     def __post_init__(self) -> None:
         if self.hindsight:
@@ -80,6 +91,34 @@ class Detection(Result):
             }
         )
 
+    @cached_property
+    def states(self) -> pd.DataFrame:
+        """Each market's volatility, return and correlation with this one, in each regime.
+
+        They are yearly figures of log returns with 95% intervals, over the bar after each label,
+        which is what someone who acted on it met. A series has its mean level in their place.
+        """
+        levels = pd.DataFrame() if self.levels is None else self.levels
+        return describe_states(self.labels, self._moves, levels)
+
+    @cached_property
+    def correlations(self) -> pd.DataFrame:
+        """The correlation of every pair of markets in each regime, on the bars of ``states``."""
+        return state_correlations(self.labels, self._moves)
+
+    @property
+    def others(self) -> list[str]:
+        """The other markets and series that the labels come from."""
+        return [] if self.moves is None else list(self.moves.columns[1:])
+
+    @property
+    def market_weights(self) -> pd.Series | None:
+        """How much each market mattered to the latest fit: the sum of its ``feature_weights``."""
+        if self.feature_weights is None:
+            return None
+        latest = self.feature_weights.iloc[-1].groupby(level="market", sort=False).sum()
+        return latest.rename("weight")
+
     @property
     def converged(self) -> bool:
         """Whether every fit behind the labels converged."""
@@ -90,7 +129,8 @@ class Detection(Result):
         today = self.labels.iloc[-1]
         state = "no label" if pd.isna(today) else today
         caveats = CAVEATS.get(self.causality, "") + ("" if self.converged else " (not converged)")
-        title = f"Regimes by {self.name}{caveats}: {state} on {day_name(self.labels.index[-1])}"
+        source = f"{self.name}, with {', '.join(self.others)}" if self.others else self.name
+        title = f"Regimes by {source}{caveats}: {state} on {day_name(self.labels.index[-1])}"
         bar = bar_name(periods_per_year(self.labels.index))
         return title if bar == "day" else f"{title}, counted in {bar}s"
 
@@ -135,3 +175,7 @@ class Detection(Result):
         if self.signal is None:
             raise ValueError(f"The {self.name} detector has no signal to draw. Use plot().")
         return plotting.plot_signal(self, self.signal, ax)
+
+    @property
+    def _moves(self) -> pd.DataFrame:
+        return log_returns(self.close).to_frame(OWN) if self.moves is None else self.moves

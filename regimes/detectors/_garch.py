@@ -53,9 +53,9 @@ class GARCHDetector(HiddenStateDetector):
         from _regimes_base.garch import fitting as garch  # it loads numba
         from regimes.models._garch import smoothed
 
-        past = moves[:known]
+        past = moves[:known].flatten()
         fit = garch.fit_levels(past, self.n_states, _TOL, self.max_iter)
-        filtered = garch.run_filter(moves, fit.point)
+        filtered = garch.run_filter(moves.flatten(), fit.point)
         probabilities = smoothed(filtered) if self.hindsight else filtered.beliefs
         n_parameters = self.n_states**2 + 4
         bic = n_parameters * math.log(known - 1) - 2 * fit.height

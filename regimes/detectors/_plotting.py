@@ -78,6 +78,7 @@ def plot_signal(detection: Detection, signal: pd.Series, ax: Axes | None) -> Axe
     if detection.thresholds is None:
         # A model's own average is not the volatility that is quoted everywhere else.
         finding = f"What the {detection.name} detector watches: smoothed {name.lower()}"
+        finding += ", averaged over its markets" if detection.others else ""
     else:
         finding = f"{name} is {signal.loc[day]:{style}}"
         names = detection.labels.cat.categories

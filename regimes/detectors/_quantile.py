@@ -10,13 +10,20 @@ import pandas as pd
 
 from _regimes_base.alignment import align
 from _regimes_base.checks import known_name, number, true_or_false, whole_number
-from _regimes_base.frames import dated
 from _regimes_base.series import closes, periods_per_year
 from _regimes_base.wording import bar_count
 from regimes.models._samples import MAX_STATES
 from regimes.volatility import ESTIMATORS, realized_volatility, warm_up
 
-from ._base import TIE, Detector, Flip, label_series, require_bars, volatility_names
+from ._base import (
+    TIE,
+    Detector,
+    Flip,
+    label_series,
+    outside_numbers,
+    require_bars,
+    volatility_names,
+)
 from ._detection import Detection
 
 
@@ -86,7 +93,7 @@ class QuantileDetector(Detector):
         if self.levels is not None and self.quantiles != (0.5,):
             raise ValueError("levels and quantiles each set the threshold. Give one.")
         if self.series is not None:
-            self._settle(series=_numbers(self.series))
+            self._settle(series=outside_numbers(self.series))
         elif self.levels is not None and not 0 < np.min(self.levels) <= np.max(self.levels) < 5:
             raise ValueError(f"levels are volatilities, such as 0.2 for 20%; got {self.levels}.")
 
@@ -250,15 +257,3 @@ def _ascending(
             f"got {given!r}."
         )
     return values
-
-
-def _numbers(series: pd.Series | pd.DataFrame) -> pd.Series:
-    """A private copy of an outside series, or of the closes of a table of prices."""
-    series = dated(series, "outside values")
-    if isinstance(series, pd.DataFrame):
-        series = (series["close"] if "close" in series.columns else closes(series)).rename(None)
-    if not isinstance(series, pd.Series) or not pd.api.types.is_numeric_dtype(series):
-        raise ValueError("series must be a pandas Series of numbers, such as the VIX's closes.")
-    if np.isinf(series).any():
-        raise ValueError("series holds an infinite value. Correct it, or make it missing.")
-    return series.astype(np.float64).copy()

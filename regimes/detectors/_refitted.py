@@ -12,26 +12,27 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 
-from _regimes_base.checks import known_name, true_or_false, whole_number
+from _regimes_base.checks import true_or_false, whole_number
 from _regimes_base.schedule import Refit, Schedule
-from _regimes_base.series import closes, day_name, periods_per_year
-from regimes.models._jump_features import KINDS, WARM_UP, jump_features, scaled
+from _regimes_base.series import day_name, periods_per_year
+from _regimes_base.wording import bar_count
 from regimes.models._samples import MAX_STATES, varies
-from regimes.returns import log_returns
 
 from ._base import Detector, label_series, require_bars, volatility_names
 from ._detection import Detection
+from ._markets import Joined, Watched, checked_watched, steps_together
 
 # The models load numba, which a run with another detector should not wait for.
 if TYPE_CHECKING:
     from regimes.models._hmm import GaussianHMM
-    from regimes.models._jump import JumpModel
 
 logger = logging.getLogger("regimes.detectors")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class _RefittedDetector(Detector):
+class RefittedDetector(Detector):
+    """The schedule, the checks and the result that all such detectors share."""
+
     n_states: int = 2
     _: KW_ONLY
     min_history: int = 504
@@ -42,6 +43,7 @@ class _RefittedDetector(Detector):
 
     _name: ClassVar[str]
     _most_states: ClassVar[int] = MAX_STATES
+    _warm_up: ClassVar[int] = 0
 
     def __post_init__(self) -> None:
         self._settle(n_states=whole_number("n_states", self.n_states, 2, self._most_states))
@@ -59,11 +61,11 @@ class _RefittedDetector(Detector):
         """Refuse wrong settings of the model itself."""
 
     @abstractmethod
-    def _detect(self, close: pd.Series, which: slice) -> Detection:
+    def _detect(self, joined: Joined, which: slice) -> Detection:
         """Make these fits of the schedule; each starts afresh. Other days get no label."""
 
     def detect(self, prices: pd.DataFrame | pd.Series) -> Detection:
-        found = self._detect(closes(prices), slice(None))
+        found = self._detect(self._joined(prices), slice(None))
         if found.fits is not None and not found.converged:
             failed = found.fits.index[~found.fits["converged"]]
             logger.warning(
@@ -73,7 +75,7 @@ class _RefittedDetector(Detector):
         return found
 
     def last_label(self, prices: pd.DataFrame | pd.Series) -> pd.Series:
-        return self._detect(closes(prices), slice(-1, None)).labels.iloc[-1:]
+        return self._detect(self._joined(prices), slice(-1, None)).labels.iloc[-1:]
 
     def hindsight_labels(self, prices: pd.DataFrame | pd.Series) -> pd.Series:
         return dataclasses.replace(self, hindsight=True).detect(prices).labels
@@ -83,9 +85,29 @@ class _RefittedDetector(Detector):
         """A few more for each state than it has parameters."""
         return self.n_states * (self.n_states + 8)
 
-    def _returns(self, close: pd.Series, warm_up: int = 0) -> pd.Series:
-        require_bars(close, 1 + warm_up + self.min_history, self._name, "lower min_history")
-        return log_returns(close)
+    def _settle_watched(self, markets: object, series: object) -> None:
+        self._settle_if_given(
+            markets=checked_watched(markets, "markets"), series=checked_watched(series, "series")
+        )
+
+    def _settle_if_given(self, **settings: object) -> None:
+        """Checkpoints and ledgers know a detector by what it stores, so None is not stored."""
+        self._settle(**settings)
+        for name in [name for name, value in settings.items() if value is None]:
+            del vars(self)[name]
+
+    def _joined(self, prices: pd.DataFrame | pd.Series) -> Joined:
+        needed, watched = self._warm_up + self.min_history, vars(self)
+        joined = Joined.of(prices, watched.get("markets", {}), watched.get("series", {}), needed)
+        require_bars(joined.close, 1 + needed, self._name, "lower min_history")
+        if len(joined.rows) < needed:
+            bars = bar_count(needed, periods_per_year(joined.close.index))
+            raise ValueError(
+                f"The {self._name} detector needs at least {bars} on which all of its markets and "
+                f"series are known, but there are {len(joined.rows)}. Give longer histories, or "
+                "lower min_history."
+            )
+        return joined
 
     def _refits(self, returns: np.ndarray) -> Iterator[Refit]:
         """Those of the schedule that have enough moves to learn from."""
@@ -93,28 +115,34 @@ class _RefittedDetector(Detector):
         schedule = Schedule(n, self.min_history - 1, self.refit_every, self.lookback)
         for refit in [Refit(slice(0, n), slice(0, n))] if self.hindsight else schedule.refits():
             window = returns[refit.past]
-            moves = window[window != 0]
-            if len(moves) >= self._fewest_days and varies(moves):
+            moves = window[(window != 0).all(axis=1)]
+            if len(moves) >= self._fewest_days * moves.shape[1] and all(map(varies, moves.T)):
                 yield refit
 
     def _detection(
-        self, close: pd.Series, codes: np.ndarray, fits: dict[int, dict[str, Any]], **evidence: Any
+        self, joined: Joined, codes: np.ndarray, fits: dict[int, dict[str, Any]], **evidence: Any
     ) -> Detection:
-        """``codes`` are those of the last days; ``fits`` is keyed by the number of rows known."""
+        """``codes`` has one for each close, and ``fits`` is keyed by the last row of each fit."""
+        close, is_joint = joined.close, joined.moves.shape[1] > 1
         if not fits:
-            raise ValueError(
-                f"The returns hardly vary, so the {self._name} detector has no regimes to find."
+            cause = (
+                "Its markets and series seldom all move" if is_joint else "The returns hardly vary"
             )
-        days = close.index[len(close) - len(codes) - 1 + np.array(list(fits))]
-        table = pd.DataFrame(list(fits.values()), index=days)
-        labels = label_series(codes, volatility_names(self.n_states), close.index)
+            raise ValueError(f"{cause}, so the {self._name} detector has no regimes to find.")
         return Detection(
-            labels, close, self._name, fits=table, hindsight=self.hindsight, **evidence
+            label_series(codes, volatility_names(self.n_states), close.index),
+            close,
+            self._name,
+            fits=pd.DataFrame(list(fits.values()), index=close.index[list(fits)]),
+            hindsight=self.hindsight,
+            moves=joined.moves if is_joint else None,
+            levels=joined.levels if is_joint else None,
+            **evidence,
         )
 
 
 class StateFit(NamedTuple):
-    """One fit of a model of hidden states, the calmest first."""
+    """One fit of a model of hidden states, the calmest first. Volatilities are the prices' own."""
 
     probabilities: np.ndarray
     volatilities: np.ndarray
@@ -123,32 +151,31 @@ class StateFit(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class HiddenStateDetector(_RefittedDetector):
+class HiddenStateDetector(RefittedDetector):
     """The likeliest state of a model of returns, by its filtered probabilities."""
 
     @abstractmethod
     def _fit_and_filter(self, moves: np.ndarray, known: int) -> StateFit:
-        """Fit the first ``known`` moves, and give the probabilities after each of them all."""
+        """Fit the first ``known`` rows, and give the probabilities after each of them all."""
 
-    def _detect(self, close: pd.Series, which: slice) -> Detection:
-        returns = self._returns(close).to_numpy()
+    def _detect(self, joined: Joined, which: slice) -> Detection:
+        close, returns = joined.close, joined.moves.to_numpy()
         names, fits = volatility_names(self.n_states), {}
         per_year = np.sqrt(periods_per_year(close.index))
         probabilities = np.full((len(close), self.n_states), np.nan)
         for past, served in list(self._refits(returns))[which]:
-            # Unchanged closes are skipped: given many, a state would shrink onto them alone.
-            seen = returns[past.start : served.stop]
-            n_moves = np.cumsum(seen != 0)
-            fit = self._fit_and_filter(seen[seen != 0], n_moves[past.stop - past.start - 1])
-            rows = np.maximum(n_moves[served.start - past.start :] - 1, 0)
-            probabilities[1:][served] = fit.probabilities[rows]
-            fits[past.stop] = {"converged": fit.converged, "bic": fit.bic} | {
+            rows, moves = steps_together(returns[past.start : served.stop])
+            rows += past.start
+            fit = self._fit_and_filter(moves, int(rows.searchsorted(past.stop)))
+            latest = rows.searchsorted(np.arange(served.start, served.stop), side="right") - 1
+            probabilities[joined.rows[served]] = fit.probabilities[np.maximum(latest, 0)]
+            fits[joined.rows[past.stop - 1]] = {"converged": fit.converged, "bic": fit.bic} | {
                 f"{name}_volatility": per_year * volatility
                 for name, volatility in zip(names, fit.volatilities, strict=True)
             }
-        codes = np.where(np.isnan(probabilities[1:, 0]), -1, probabilities[1:].argmax(axis=1))
+        codes = np.where(np.isnan(probabilities[:, 0]), -1, probabilities.argmax(axis=1))
         table = pd.DataFrame(probabilities, index=close.index, columns=list(names))
-        return self._detection(close, codes, fits, probabilities=table)
+        return self._detection(joined, codes, fits, probabilities=table)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -157,11 +184,18 @@ class HMMDetector(HiddenStateDetector):
 
     Use it to notice a change within days, at the price of more false alarms.
 
-    A day whose close is unchanged, such as a filled holiday, keeps the last day's probabilities.
+    A day on which a close is unchanged, such as a market's holiday, keeps the last day's
+    probabilities.
 
     Parameters
     ----------
     n_states : int
+    markets : mapping of name to prices, optional
+        Other markets, whose returns are modelled together with this one's. Each counts from when
+        its close was known, and labels start once all have ``min_history``. A name in place of
+        prices, or a list of names, stands for a column of the bars, such as a declared series.
+    series : optional
+        The same for values that are not prices, such as a credit spread, whose changes are taken.
     min_history : int
         Returns needed for the first fit.
     lookback : int or None
@@ -189,17 +223,21 @@ class HMMDetector(HiddenStateDetector):
     _: KW_ONLY
     n_init: int | None = None
     random_state: int = 0
+    markets: Watched | None = None
+    series: Watched | pd.Series | None = None
 
     _name = "hmm"
 
     def _check_model(self) -> None:
+        self._settle_watched(self.markets, self.series)
         self._model()
 
     def _fit_and_filter(self, moves: np.ndarray, known: int) -> StateFit:
         model = self._model()
-        model._fit(moves[:known, None])
-        probabilities = model._probabilities(moves[:, None], self.hindsight)
-        return StateFit(probabilities, model.volatilities_, model.bic_, model.converged_)
+        model._fit(moves[:known])
+        probabilities = model._probabilities(moves, self.hindsight)
+        own = np.sqrt(model.covariances_[:, 0, 0])
+        return StateFit(probabilities, own, model.bic_, model.converged_)
 
     def _model(self) -> GaussianHMM:
         from regimes.models._hmm import GaussianHMM
@@ -207,91 +245,6 @@ class HMMDetector(HiddenStateDetector):
         return GaussianHMM(
             self.n_states,
             n_init=self.n_init,
-            max_iter=self.max_iter,
-            random_state=self.random_state,
-        )
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class JumpDetector(_RefittedDetector):
-    """The online state of a :class:`JumpModel` on :func:`jump_features`.
-
-    Use it for few, long regimes, where each switch is costly. With a crisis among the days that it
-    was fitted on, only another crisis may count as high.
-
-    Each fit clips the features at three standard deviations and scales them, by its own days
-    alone. States are named by the mean squared return of their days.
-
-    Parameters
-    ----------
-    n_states : int
-    penalty : float
-        The cost of a switch: the higher, the fewer and later the switches.
-    features : "volatility" or "downside"
-        See :func:`jump_features`. Those of the paper are "downside".
-    min_history, lookback, refit_every
-        As for :class:`HMMDetector`.
-    n_init, max_iter, random_state
-        As for :class:`JumpModel`, whose ``patience`` is ``n_init`` here.
-    hindsight : bool
-        One fit to all days, and the best path through them. Such labels cannot be traded.
-
-    References
-    ----------
-    Shu, Yu and Mulvey (2024), "Downside risk reduction using regime-switching signals".
-
-    Examples
-    --------
-    >>> returns = np.random.default_rng(0).normal(0, np.repeat([0.01, 0.03] * 3, 200))
-    >>> JumpDetector().detect(pd.Series(np.exp(returns.cumsum()))).labels.iloc[-1]
-    'high'
-    """
-
-    penalty: float = 50.0
-    _: KW_ONLY
-    features: str = "volatility"
-    n_init: int = 3
-    random_state: int = 0
-
-    _name = "jump"
-
-    def _check_model(self) -> None:
-        self._model()
-        self._settle(
-            penalty=float(self.penalty),
-            features=known_name("kind of features", self.features, KINDS),
-        )
-
-    def _detect(self, close: pd.Series, which: slice) -> Detection:
-        all_returns = self._returns(close, WARM_UP)
-        features = jump_features(all_returns, self.features)
-        columns, returns = features.to_numpy().T.copy(), all_returns.to_numpy()[WARM_UP:]
-        model, codes, fits = self._model(), np.full(len(returns), -1), {}
-        for past, served in list(self._refits(returns))[which]:
-            known = past.stop - past.start
-            window = scaled(columns[:, past.start : served.stop], known)
-            model._fit(window[:, :known].copy(), returns[past] ** 2)
-            if self.hindsight:
-                codes = model._labels
-            else:
-                codes[served] = model._online(window, skip=served.start - past.start)
-            fits[past.stop] = {
-                "converged": model.converged_,
-                "objective": model.objective_,
-                "states_used": int(model._labels.max()) + 1,
-            }
-        signal = features.iloc[:, 0] * np.sqrt(periods_per_year(close.index))
-        signal = signal.reindex(close.index).rename(signal.name.rpartition("_")[0])
-        return self._detection(close, codes, fits, signal=signal)
-
-    def _model(self) -> JumpModel:
-        from regimes.models._jump import JumpModel
-
-        return JumpModel(
-            self.n_states,
-            self.penalty,
-            n_init=self.n_init,
-            patience=self.n_init,
             max_iter=self.max_iter,
             random_state=self.random_state,
         )

@@ -7,8 +7,9 @@ from _regimes_base.checks import known_name
 
 from ._base import Detector
 from ._garch import GARCHDetector
+from ._jump import JumpDetector
 from ._quantile import QuantileDetector
-from ._refitted import HMMDetector, JumpDetector
+from ._refitted import HMMDetector
 from ._trend import TrendDetector
 
 DETECTORS: dict[str, type[Detector]] = {

@@ -14,7 +14,7 @@ from _regimes_base.checks import positive_number, whole_number
 from _regimes_base.garch import fitting
 from _regimes_base.newton import jacobian
 
-from ._hmm_kernels import TRANSITIONS, backward
+from . import _hmm_kernels as hmm
 from ._samples import one_series
 
 logger = logging.getLogger("regimes.models")
@@ -232,7 +232,5 @@ def smoothed(filtered: fitting.Filtered) -> np.ndarray:
 
     The variances do not depend on past states, so the backward pass is that of any HMM.
     """
-    (n, k), beliefs = filtered.beliefs.shape, filtered.beliefs.copy()
-    model = np.hstack([np.zeros((k, TRANSITIONS)), fitting.chain_of(filtered.point)[0, :k]])
-    backward(np.zeros(n), model, tuple(range(k)), beliefs, np.zeros((k, TRANSITIONS + k + 1)))
-    return beliefs
+    k = filtered.beliefs.shape[1]
+    return hmm.smoothed(filtered.beliefs, fitting.chain_of(filtered.point)[0, :k])

@@ -17,6 +17,8 @@ from ._samples import MAX_SERIES, MAX_STATES, returns_table, varies
 
 logger = logging.getLogger("regimes.detectors")
 
+_FIRST_DAYS = 500  # later ones say next to nothing about the first
+
 
 class _Climb(NamedTuple):
     log_likelihood: float
@@ -39,8 +41,8 @@ class GaussianHMM:
     ----------
     n_states : int
     n_init : int, optional
-        Starts, of which the best fit is kept: by default one for two states and ten for more.
-        The first is not random.
+        Starts, of which the best fit is kept: by default ten for three or more states of one
+        series, which are hard to tell apart, and otherwise one. The first is not random.
     max_iter : int
         EM steps allowed for each start.
     tol : float
@@ -83,8 +85,7 @@ class GaussianHMM:
         random_state: int = 0,
     ) -> None:
         self.n_states = whole_number("n_states", n_states, 1, MAX_STATES)
-        default_starts = 1 if self.n_states <= 2 else 10
-        self.n_init = whole_number("n_init", default_starts if n_init is None else n_init, 1, 1000)
+        self.n_init = None if n_init is None else whole_number("n_init", n_init, 1, 1000)
         self.max_iter = whole_number("max_iter", max_iter, 1)
         self.tol = number("tol", tol)
         self.random_state = whole_number("random_state", random_state, 0)
@@ -151,6 +152,8 @@ class GaussianHMM:
             rough = [_climb(x, start, self.max_iter, max(self.tol, 0.01)) for start in starts]
             starts = [max(rough, key=lambda climb: climb.log_likelihood).model]
         best = _climb(x, starts[0], self.max_iter, self.tol)
+        if (restarted := _with_better_start(x, best.model)) is not None:
+            best = _climb(x, restarted, self.max_iter, self.tol)
         order = np.argsort(_moments(best.model, d)[1].trace(axis1=1, axis2=2), kind="stable")
         self._model = model = best.model[order]
         self.transition_matrix_ = model[:, TRANSITIONS + order]
@@ -173,9 +176,9 @@ class GaussianHMM:
         by_volatility = _guess(0.0, np.exp(3.6 * ranks), correlations, 0.97)
         by_mean = _guess(3 * ranks * correlations[0], np.full((k, d), 0.4), correlations, 0.8)
         yield max(by_volatility, by_mean, key=lambda model: _filter(x, model)[0])
-        if self.n_init > 1:
+        if n_random := (self.n_init or (10 if k > 2 and d == 1 else 1)) - 1:
             rng = np.random.default_rng(self.random_state)
-            for _ in range(self.n_init - 1):
+            for _ in range(n_random):
                 means = rng.normal(0, rng.choice([0.1, 1.0]), (k, d))
                 variances = rng.lognormal(-0.3, 1.0, (k, d))
                 yield _guess(means, variances, correlations, rng.uniform(0.6, 0.99))
@@ -233,6 +236,19 @@ def _step(x: np.ndarray, model: np.ndarray) -> tuple[float, np.ndarray]:
     better = np.empty_like(model)
     kernels.maximise(_smooth(x, model, belief), better, x.shape[1])
     return log_likelihood, better
+
+
+def _with_better_start(x: np.ndarray, model: np.ndarray) -> np.ndarray | None:
+    """EM settles early on the first day's state, and cannot leave it; None if it chose the best."""
+    undecided = model.copy()
+    undecided[:, START] = 1 / len(model)
+    first_days = x[:_FIRST_DAYS]
+    chances = _smooth(first_days, undecided, _filter(first_days, undecided)[1])[:, START]
+    if chances.argmax() == model[:, START].argmax():
+        return None
+    undecided[:, START] = chances == chances.max()
+    kernels.keep_valid(undecided, x.shape[1])
+    return undecided
 
 
 def _climb(x: np.ndarray, model: np.ndarray, max_iter: int, tol: float) -> _Climb:

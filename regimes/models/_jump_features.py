@@ -47,14 +47,15 @@ def scaled(columns: np.ndarray, known: int) -> np.ndarray:
     return standardised(standardised(columns).clip(-3, 3))
 
 
-def _volatility(returns: np.ndarray) -> dict[str, np.ndarray]:
-    return {f"volatility_{days}": np.sqrt(_smoothed(returns**2, days)) for days in (5, 10, 20)}
+def _volatility(returns: np.ndarray, pace: int = 1) -> dict[str, np.ndarray]:
+    half_lives = (5 // pace, 10 // pace, 20 // pace)
+    return {f"volatility_{days}": np.sqrt(_smoothed(returns**2, days)) for days in half_lives}
 
 
-def _downside(returns: np.ndarray) -> dict[str, np.ndarray]:
+def _downside(returns: np.ndarray, pace: int = 1) -> dict[str, np.ndarray]:
     losses = np.minimum(returns, 0) ** 2
-    features = {"downside_deviation_10": np.sqrt(_smoothed(losses, 10))}
-    for days in (20, 60):
+    features = {f"downside_deviation_{10 // pace}": np.sqrt(_smoothed(losses, 10 // pace))}
+    for days in (20 // pace, 60 // pace):
         # The floor keeps the ratio finite through a run with no down day.
         risk = np.sqrt(np.maximum(_smoothed(losses, days), _smoothed(returns**2, days) / 100))
         features[f"sortino_{days}"] = _smoothed(returns, days) / np.where(risk > 0, risk, 1.0)

@@ -28,6 +28,14 @@ def real_closes(path: Path) -> pd.DataFrame:
     return pd.read_csv(path, index_col=0, parse_dates=True)
 
 
+def fund_closes(symbols: list[str]) -> pd.DataFrame:
+    """Those funds on the days that all have, or their stand-ins."""
+    if HAS_DATA:
+        return real_closes(FUNDS)[symbols].dropna()
+    each = [regimes.synthetic_prices(5400, random_state=seed) for seed in range(len(symbols))]
+    return pd.DataFrame({name: bars["close"] for name, bars in zip(symbols, each, strict=True)})
+
+
 def spx_prices(start: str | None = "1999") -> pd.DataFrame:
     """SPX, or its stand-in."""
     if HAS_DATA:

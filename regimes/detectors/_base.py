@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from _regimes_base.clock import clock_of
 from _regimes_base.frames import dated
 from _regimes_base.series import closes, periods_per_year
 from _regimes_base.wording import bar_name
@@ -82,7 +83,8 @@ class Detector(ABC):
 def _shown(value: object) -> str:
     if isinstance(value, pd.Series):
         digest = hashlib.sha256(pd.util.hash_pandas_object(value).to_numpy().tobytes())
-        return f"<{len(value)} values, {digest.hexdigest()[:12]}>"
+        clock = clock_of(value)
+        return f"<{len(value)} values, {digest.hexdigest()[:12]}{f', {clock}' if clock else ''}>"
     if isinstance(value, dict):
         return "{" + ", ".join(f"{name!r}: {_shown(own)}" for name, own in value.items()) + "}"
     return repr(value)

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 # Several markets give more evidence a day, so their features can forget this many times as fast.
 _JOINT_PACE = 4
+_CLEARLY_AGAINST = -0.15  # a correlation
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -33,7 +34,7 @@ class JumpDetector(RefittedDetector):
 
     Each fit clips the features at three standard deviations and scales them, by its own days
     alone. States are named by the mean squared return of their days, with each market's taken
-    relative to its usual one.
+    relative to its usual one, and by the levels of any series.
 
     Parameters
     ----------
@@ -93,11 +94,14 @@ class JumpDetector(RefittedDetector):
         returns, rows = joined.markets.to_numpy()[WARM_UP:], joined.rows[WARM_UP:]
         is_joint = joined.moves.shape[1] > 1
         model = self._model(self.max_features or (len(columns) if is_joint else None))
+        first = slice(self.min_history)
+        signs = _signs(joined.levels.to_numpy()[WARM_UP:][first], _turbulence(returns[first]))
         codes, fits, weights = np.full(len(joined.close), -1), {}, []
         for past, served in list(self._refits(returns[:, :1]))[which]:
             known = past.stop - past.start
             window = scaled(columns[:, past.start : served.stop], known)
-            model._fit(window[:, :known].copy(), _turbulence(returns[past]))
+            levels = window[len(window) - len(signs) :, :known]
+            model._fit(window[:, :known].copy(), _turbulence(returns[past]) + signs @ levels)
             codes[rows[served]] = (
                 model._labels
                 if self.hindsight
@@ -147,6 +151,17 @@ def _turbulence(returns: np.ndarray) -> np.ndarray:
     """Each day's squared returns, in units of each market's usual one, added up."""
     squares = returns**2
     return (squares / np.maximum(squares.mean(axis=0), np.finfo(float).tiny)).sum(axis=1)
+
+
+def _signs(levels: np.ndarray, turbulence: np.ndarray) -> np.ndarray:
+    """A high level means a high regime, unless the series clearly falls in turbulent times.
+
+    It is settled once, so that the states do not swap names from one fit to the next.
+    """
+    if not levels.size:
+        return np.zeros(0)
+    scores = scaled(np.vstack([turbulence, levels.T]), len(levels))
+    return np.where((scores[0] * scores[1:]).mean(axis=1) < _CLEARLY_AGAINST, -1.0, 1.0)
 
 
 def _signal(joined: Joined, features: dict[tuple[str, str], np.ndarray]) -> pd.Series:

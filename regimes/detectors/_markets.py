@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from _regimes_base.alignment import align
 from _regimes_base.checks import unknown
-from _regimes_base.series import closes, day_name, price_table
+from _regimes_base.clock import known
+from _regimes_base.series import closes, price_table
 from regimes.models._samples import MAX_SERIES, varies
 from regimes.returns import log_returns
 
@@ -22,8 +21,6 @@ from ._states import OWN
 Watched: TypeAlias = Mapping[str, pd.Series | pd.DataFrame | str] | Sequence[str]
 
 _SAME_MARKET = 0.999  # a correlation that only two files of one market reach
-
-logger = logging.getLogger("regimes.detectors")
 
 
 def checked_watched(given: object, setting: str) -> dict[str, pd.Series | str] | None:
@@ -135,13 +132,9 @@ def _known(
             )
         values = table[given].to_numpy(np.float64)
     else:
-        values = align(given, close.index, f"values of {name}", "outside").to_numpy(np.float64)
-    is_known = np.flatnonzero(~np.isnan(values))
-    if not len(is_known):
+        values = known(given, close, f"values of {name}").announced().to_numpy(np.float64)
+    if np.isnan(values).all():
         raise ValueError(f"{name} has no value on any date of the prices.")
-    if is_known[-1] < len(values) - 1:
-        last = day_name(close.index[is_known[-1]])
-        logger.warning("%s is out of date, so no day after %s has a regime.", name, last)
     return values
 
 

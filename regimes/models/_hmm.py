@@ -118,12 +118,14 @@ class GaussianHMM:
         settings = f"GaussianHMM(n_states={self.n_states})"
         if not hasattr(self, "_model"):
             return settings
-        states = pd.concat(
-            {"mean": pd.DataFrame(self.means_), "volatility": pd.DataFrame(self.volatilities_)},
-            axis=1,
-        )
-        states = states.droplevel(1, axis=1) if self.means_.ndim == 1 else states
-        states["stay"] = self.transition_matrix_.diagonal()
+        columns = {"mean": self.means_, "volatility": self.volatilities_}
+        states = pd.DataFrame(
+            {
+                name if values.ndim == 1 else f"{name} {market}": column
+                for name, values in columns.items()
+                for market, column in enumerate(np.atleast_2d(values.T))
+            }
+        ).assign(stay=self.transition_matrix_.diagonal())
         return (
             f"{settings}: log-likelihood {self.log_likelihood_:.2f}, BIC {self.bic_:.2f}, "
             f"{'converged' if self.converged_ else 'not converged'} after {self.n_iter_} steps\n"

@@ -97,7 +97,9 @@ def test_each_refit_is_a_fresh_fit_to_its_window(planted, returns):
 
 
 def test_the_work_of_a_refit_does_not_grow_with_the_history():
-    windows = [past.stop - past.start for past, _ in HMMDetector()._refits(np.arange(70_000.0)[:, None])]
+    windows = [
+        past.stop - past.start for past, _ in HMMDetector()._refits(np.arange(70_000.0)[:, None])
+    ]
     assert max(windows) == 3000
 
 

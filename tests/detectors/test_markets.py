@@ -1,0 +1,167 @@
+"""Regimes of several markets together."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import regimes
+from regimes import HMMDetector, JumpDetector
+from regimes.detectors import detector_name
+
+both = pytest.mark.parametrize("kind", [HMMDetector, JumpDetector])
+
+
+def hidden_stress(seed=0, n=3000):
+    """The closes of a traded market that shows no stress and of two that do, and the truth."""
+    rng = np.random.default_rng(seed)
+    stress = np.repeat(np.arange(100) % 2, rng.geometric(np.tile([1 / 160, 1 / 80], 50)))[:n]
+    returns = rng.normal(0, 0.01, (n, 3))
+    returns[:, 1:] *= np.where(stress, 2.5, 1)[:, None]
+    dates = pd.bdate_range("2005-01-03", periods=n)
+    closes = pd.DataFrame(100 * np.exp(returns.cumsum(axis=0)), dates, ["own", "bonds", "gold"])
+    return closes["own"], {name: closes[name] for name in ("bonds", "gold")}, stress
+
+
+def accuracy(found, stress):
+    codes = found.labels.array.codes
+    return (codes == stress)[codes >= 0].mean()
+
+
+@both
+def test_stress_in_other_markets_is_found_where_the_own_market_cannot(kind):
+    worlds = [hidden_stress(seed) for seed in range(4)]
+    joint = [accuracy(kind(markets=others).detect(own), truth) for own, others, truth in worlds]
+    alone = [accuracy(kind().detect(own), truth) for own, _, truth in worlds]
+    assert min(joint) > 0.85
+    assert np.mean(alone) < 0.7
+
+
+@both
+def test_the_future_of_no_input_changes_an_earlier_label(kind):
+    own, others, _ = hidden_stress(n=1400)
+    others["gold"] = others["gold"].iloc[100:].drop(own.index[700:702])
+    spread = np.log(others["bonds"] / 100).rename("spread") + np.sin(np.arange(len(own)))
+    whole = kind(markets=others, series=spread).detect(own)
+    for day in own.index[[650, 700, 701, 856, 857, 876, 877, 1200]]:
+        altered = {name: s.where(s.index <= day, s**1.1) for name, s in others.items()}
+        cut = {name: s[:day] for name, s in others.items()}
+        for markets, prices in ((altered, own), (cut, own[:day])):
+            detector = kind(markets=markets, series=spread[: prices.index[-1]])
+            assert detector.detect(prices).labels[:day].equals(whole.labels[:day])
+        assert detector.last_label(prices).equals(whole.labels[day:day])
+
+
+@both
+def test_columns_of_the_bars_are_the_same_as_given_prices(kind):
+    own, others, _ = hidden_stress(n=1200)
+    bars = pd.DataFrame({"close": own, **others})
+    by_name = kind(markets=["bonds", "gold"]).detect(bars)
+    assert by_name.labels.equals(kind(markets=others).detect(own).labels)
+    assert by_name.title.startswith(f"Regimes by {by_name.name}, with bonds, gold")
+
+
+@both
+def test_the_traded_market_among_the_others_counts_once(kind):
+    own, others, _ = hidden_stress(n=1200)
+    found = kind(markets={"itself": (3 * own).round(4), **others}).detect(own)
+    assert found.others == ["bonds", "gold"]
+    assert found.labels.equals(kind(markets=others).detect(own).labels)
+
+
+def test_a_market_that_closes_later_is_read_a_day_late():
+    own, others, _ = hidden_stress(n=800)
+    tokyo = regimes.closing_at(own, "15:30 Asia/Tokyo")
+    york = regimes.closing_at(others["bonds"], "16:00 America/New_York")
+    moves = HMMDetector(markets={"bonds": york}).detect(tokyo).moves
+    expected = np.log(york).diff().shift().dropna()
+    np.testing.assert_allclose(moves["bonds"], expected, atol=1e-12)
+
+
+def test_the_weekends_of_a_coin_do_not_become_a_state():
+    _, others, stress = hidden_stress(n=2000)
+    days = pd.date_range(*others["gold"].index[[0, -1]])
+    coin = pd.Series(np.exp(np.random.default_rng(1).normal(0, 0.03, len(days)).cumsum()), days)
+    coin = regimes.closing_at(coin, "23:59")
+    labels = HMMDetector(markets=others).detect(coin).labels[others["gold"].index]
+    assert (labels.array.codes == stress)[labels.notna()].mean() > 0.9
+
+
+@both
+def test_labels_wait_for_a_late_market_and_stop_with_a_stale_one(kind, caplog):
+    own, others, _ = hidden_stress(n=1500)
+    labels = kind(markets={"gold": others["gold"].iloc[300:1400]}).detect(own).labels
+    assert labels.iloc[:804].isna().all()
+    assert labels.iloc[830:1400].notna().all()
+    assert labels.iloc[1406:].isna().all()
+    assert "up to date" in caplog.text
+
+
+def test_the_states_are_described_by_the_bars_after_their_labels():
+    own, others, _ = hidden_stress()
+    found = HMMDetector(markets=others).detect(own)
+    after = np.log(pd.DataFrame({"own": own, **others})).diff()[found.labels.shift() == "high"]
+    row = found.states.loc["high", "gold"]
+    assert row["volatility"] == pytest.approx(np.sqrt(252 * (after["gold"] ** 2).mean()))
+    assert row["return"] == pytest.approx(252 * after["gold"].mean())
+    assert row["correlation"] == pytest.approx(after["gold"].corr(after["own"]))
+    steady = found.states.loc["high", "this market"]
+    assert steady["volatility_low"] < 0.01 * 252**0.5 < steady["volatility_high"]
+    pair = found.correlations.loc["high", "bonds", "gold"]
+    assert pair["correlation"] == pytest.approx(after["gold"].corr(after["bonds"]))
+    reach = 1.96 / len(after) ** 0.5
+    assert pair["correlation_high"] - pair["correlation"] == pytest.approx(reach, rel=0.3)
+
+
+def test_one_market_is_described_too():
+    found = regimes.QuantileDetector().detect(hidden_stress()[1]["gold"])
+    expected = found.summary()["next_day_volatility"]
+    np.testing.assert_allclose(found.states["volatility"], expected)
+
+
+def test_the_jump_detector_says_which_markets_mattered():
+    own, others, _ = hidden_stress()
+    found = JumpDetector(markets=others).detect(own)
+    assert found.market_weights["this market"] < 0.02
+    np.testing.assert_allclose(found.feature_weights.sum(axis=1), 1)
+    few = JumpDetector(markets=others, max_features=2).detect(own).feature_weights.iloc[-1]
+    assert 1 / (few**2).sum() == pytest.approx(2)
+    assert JumpDetector().detect(own).feature_weights is None
+
+
+def test_a_series_that_is_no_price_counts_by_its_level():
+    own, _, stress = hidden_stress()
+    spread = pd.Series(stress + np.random.default_rng(0).normal(-0.5, 0.1, len(own)), own.index)
+    found = JumpDetector(series={"spread": spread}).detect(own)
+    assert accuracy(found, stress) > 0.85
+    assert found.states.xs("spread", level="market")["level"].abs().min() > 0.3
+
+
+@both
+def test_a_detector_is_known_by_its_markets(kind):
+    _, others, _ = hidden_stress(n=600)
+    detector = kind(markets=others)
+    assert pickle.loads(pickle.dumps(detector)) == detector
+    assert detector != kind(markets=others | {"gold": others["gold"].iloc[:-1]})
+    assert detector != kind(markets=others | {"gold": regimes.closing_at(others["gold"], "06:00")})
+    assert detector_name(detector) == f"{kind.__name__}(markets=[bonds, gold])"
+    assert "markets" not in repr(kind())  # as older checkpoints have it
+
+
+@pytest.mark.parametrize(
+    ("markets", "message"),
+    [
+        (lambda s: [s], "must name each one"),
+        (lambda s: ["vix"], "Unknown column 'vix'"),
+        (lambda s: {"gold": s - 100}, "gold, in markets"),
+        (lambda s: {"gold": s.iloc[-100:]}, "all of its markets"),
+        (lambda s: {"gold": s.shift(9000, "D")}, "no value on any date"),
+        (lambda s: {"gold": s * 0 + 1}, "seldom all move"),
+        (lambda s: dict.fromkeys(range(30), s), "at most 29"),
+    ],
+)
+def test_bad_markets(markets, message):
+    own, others, _ = hidden_stress(n=800)
+    with pytest.raises(ValueError, match=message):
+        HMMDetector(markets=markets(others["gold"])).detect(own)

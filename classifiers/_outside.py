@@ -7,12 +7,10 @@ import numpy as np
 import pandas as pd
 
 from _regimes_base.alignment import align
+from _regimes_base.clock import known
 from _regimes_base.frames import dated
-from _regimes_base.series import periods_per_year
 
 from ._tables import as_series
-
-_MOST_PERIODS_OF_A_SLOW_SERIES = 200
 
 
 def labels_on(labels: Any, dates: pd.Index) -> pd.Series:
@@ -29,13 +27,8 @@ def latest_known(values: pd.Series, dates: pd.Index, name: str, same_day: bool) 
     """Another market's latest value at each close; unless ``same_day``, from an earlier date."""
     if not (isinstance(dates, pd.DatetimeIndex) and isinstance(values.index, pd.DatetimeIndex)):
         raise ValueError(f"This market and {name} must both be indexed by dates.")
-    what = f"values of {name}"
-    if same_day:
-        return align(values, dates, what, "outside").to_numpy(np.float64)
-    if periods_per_year(dates) <= _MOST_PERIODS_OF_A_SLOW_SERIES:
-        return align(values, dates, what, "outside").shift().to_numpy(np.float64)
-    eves = dates.tz_localize(None).normalize() - pd.Timedelta(seconds=1)
-    return align(values, eves, what, "outside").to_numpy(np.float64)
+    found = known(values, dates, f"values of {name}", untimed="together" if same_day else "late")
+    return found.announced().to_numpy(np.float64)
 
 
 def named_markets(others: Any) -> dict[str, pd.Series]:

@@ -13,7 +13,7 @@ from _regimes_base.series import day_name, is_slower_than_daily, periods_per_yea
 
 from ._clocks import Clock, clock_of, presumed_clock, share_holidays
 from ._exchanges import SETTLING
-from ._leads import leads
+from ._leads import follows_since
 from ._periods import period_ends
 
 logger = logging.getLogger("regimes.clock")
@@ -61,6 +61,7 @@ def known(
     lifetime: float | None = None,
     untimed: Untimed = "presumed",
     settled: bool = False,
+    made_from: pd.Series | None = None,
 ) -> Known:
     """The latest of ``values`` that was known at each close of the prices ``at``.
 
@@ -82,9 +83,11 @@ def known(
     settled
         Count what comes within half an hour of the close, as the VIX does. That suits a forecast,
         which is made in the evening, but no order at that close.
+    made_from
+        The closes from which the values were made, as labels are. They speak for their timing.
     """
     dates = at if isinstance(at, pd.Index) else at.index
-    own_clock, values = clock_of(values), dated(values, what)
+    own_clock, values = clock_of(values) or clock_of(made_from), dated(values, what)
     if not isinstance(values, pd.Series | pd.DataFrame):
         return Known(by_row(values, dates, what), pd.Series(0.0, dates))
     require_one_a_date(values.index, what)
@@ -102,7 +105,8 @@ def known(
     if stands or _has_times(own) or periods_per_year(dates) > 366:
         rows = _rows_by_stamp(own, wanted, stands, untimed)
     else:
-        meeting = _Meeting(values, at, own.astype("M8[D]"), wanted.astype("M8[D]"), what)
+        witness = values if made_from is None else made_from.reindex(values.index)
+        meeting = _Meeting(witness, at, own.astype("M8[D]"), wanted.astype("M8[D]"), what)
         rows, notices = meeting.rows(own_clock, clock_of(at), untimed, settled)
 
     places = np.arange(len(rows))
@@ -172,22 +176,22 @@ class _Meeting(NamedTuple):
     def _follow_since(self, abroad: bool) -> int | None:
         """The close from which the prices are seen to follow the values, if they ever are."""
         close = self.prices.get("close") if isinstance(self.prices, pd.DataFrame) else self.prices
-        if not (_is_numbers(close) and _is_numbers(self.values)):
+        follower, leader = _as_numbers(close), _as_numbers(self.values)
+        if follower is None or leader is None:
             return None
         _, rows, own_rows = np.intersect1d(self.wanted, self.own, return_indices=True)
-        follower, leader = close.to_numpy(float), self.values.to_numpy(float)
-        levels = np.column_stack([follower[rows], leader[own_rows]])
-        with np.errstate(all="ignore"):
-            moves = np.diff(levels, axis=0, prepend=np.nan)
-            moves[1:] /= np.abs(levels[1:]) + np.abs(levels[:-1])
-        lead = leads(moves, np.array([1]), np.array([[True], [False]]), abroad).get(0)
-        if lead is None or lead.since >= len(rows):
+        since = follows_since(follower[rows], leader[own_rows], abroad)
+        if since is None or since >= len(rows):
             return None
-        return int(rows[lead.since]) if lead.since else 0
+        return int(rows[since]) if since else 0
 
 
-def _is_numbers(values: object) -> bool:
-    return isinstance(values, pd.Series) and values.dtype.kind in "fiu"
+def _as_numbers(values: object) -> np.ndarray | None:
+    if not isinstance(values, pd.Series):
+        return None
+    if values.dtype.kind in "fiub":
+        return values.to_numpy(np.float64, na_value=np.nan)
+    return pd.factorize(values)[0].astype(np.float64)
 
 
 def _last_days(own: pd.Index, dates: pd.Index, stands: bool) -> tuple[np.ndarray, np.ndarray]:

@@ -10,6 +10,7 @@ _FIRST_LOOKS = 4  # whose evidence holds from the start
 _FALSE_ALARMS = 1e-6  # at each look, over all the pairs
 _FALSE_ALARMS_ABROAD = 0.01  # between markets that are known to be on different exchanges
 _LEAST_SHARE = 0.07  # of the correlation on the same day; at home, slow traders explain less
+_OPPOSITE = _ALIKE = 3.0  # the t statistics of two moves on the same day
 
 
 class Lead(NamedTuple):
@@ -20,7 +21,11 @@ class Lead(NamedTuple):
 
 
 def leads(
-    moves: np.ndarray, leaders: np.ndarray, pairs: np.ndarray, abroad: np.ndarray | bool
+    moves: np.ndarray,
+    leaders: np.ndarray,
+    pairs: np.ndarray,
+    abroad: np.ndarray | bool,
+    least_overlap: np.ndarray | float = -_OPPOSITE,
 ) -> dict[int, Lead]:
     """The columns of ``moves`` that close before one of the columns ``leaders``.
 
@@ -35,6 +40,8 @@ def leads(
     pairs, abroad
         With a row for each column and a column for each leader: whether to test the two, and
         whether they keep other holidays, so that less evidence will do.
+    least_overlap
+        For each leader, the t statistic that the two must reach on the same day.
     """
     if not pairs.any() or len(moves) < 2:
         return {}
@@ -60,7 +67,7 @@ def leads(
     one_way = sign * lagged - np.maximum(sign * sums(roots, before, today), 0.0)
     is_lead = pairs & (one_way > clear * noise)
     is_lead &= abroad | (one_way > _LEAST_SHARE * np.abs(same_day))
-    is_lead &= sign * same_day > -clear * noise
+    is_lead &= sign * same_day > least_overlap * noise
     is_new = (noise > 1e-20).cumsum(axis=0) <= _FIRST_LOOKS
     if (len(moves) - 1) % _LOOK_EVERY:  # an unfinished look may yet be taken back
         is_lead[-1] &= is_new[-1]
@@ -77,3 +84,20 @@ def leads(
             int(leaders[places[first]]), 0 if from_the_start else int(since[first])
         )
     return found
+
+
+def follows_since(close: np.ndarray, values: np.ndarray, abroad: bool) -> int | None:
+    """The row from which the closes are seen to follow ``values`` of the same dates, if ever.
+
+    The news may be in the values' changes, as in a price's, or in the values themselves, as in a
+    return's. A signal that foretells the next move has no news of the same day, and is no lead.
+    """
+    levels = np.column_stack([close, values])
+    with np.errstate(all="ignore"):
+        changes = np.diff(levels, axis=0, prepend=np.nan)
+        changes[1:] /= np.abs(levels[1:]) + np.abs(levels[:-1])
+        surprises = values - np.nancumsum(values) / np.isfinite(values).cumsum()
+    pairs = np.array([[True, True], [False, False], [False, False]])
+    moves, overlaps = np.column_stack([changes, surprises]), np.array([-_OPPOSITE, _ALIKE])
+    lead = leads(moves, np.array([1, 2]), pairs, abroad, overlaps).get(0)
+    return None if lead is None else lead.since

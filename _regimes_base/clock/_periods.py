@@ -51,15 +51,17 @@ def period_eves(stamps: pd.Index) -> pd.Index:
     if pd.api.types.is_integer_dtype(stamps):
         return (stamps[:1] - 1).append(stamps)
     if isinstance(stamps, pd.PeriodIndex):
-        return (stamps[:1].start_time - _DAY).append(stamps.end_time.normalize())
+        stamps = stamps.start_time
     if not isinstance(stamps, pd.DatetimeIndex):
-        return stamps[:0].append(stamps)
+        return stamps.insert(0, None)
     ends = stamps.tz_localize(None)
     if not is_slower_than_daily(ends):
         return (ends[:1].normalize() - _DAY).append(ends)
     periods = periods_per_year(ends)
     weeks_begin = periods == 52 and np.median(ends[:_FIRST_STAMPS].day_of_week) == _MONDAY
-    if weeks_begin or (periods != 52 and _start_their_periods(ends)):
+    if weeks_begin:  # on Saturday, as a Sunday may stand for the week after it
+        ends = period_ends(ends) + _DAY
+    elif _start_their_periods(ends):
         ends = period_ends(ends, every_day=True)
     if periods in (12, 4, 1) and _end_months(ends):
         eve = (ends[:1].to_period("M") - 12 // int(periods)).end_time.normalize()

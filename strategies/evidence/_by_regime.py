@@ -14,7 +14,7 @@ import pandas as pd
 from _regimes_base.causality import CAVEATS, Causality
 from _regimes_base.inference import SIGNIFICANCE, Estimate, Mean, holm, newey_west, tails
 from _regimes_base.results import Result
-from _regimes_base.series import closes, day_name, is_slower_than_daily, periods_per_year
+from _regimes_base.series import closes, day_name, periods_per_year
 from _regimes_base.wording import bar_name
 from strategies._inputs import BPS, Floats, Prices
 from strategies.engine._intervals import block_length, metric_intervals
@@ -23,7 +23,7 @@ from strategies.engine._one_symbol import DailyRecord
 from strategies.engine._terms import Terms
 
 from ._differences import p_of_no_difference
-from ._labelled import Labels, as_fractions, before_and_on, regimes_before
+from ._labelled import Labels, as_fractions, regimes_before, shared_spans
 from ._verdict import FEWEST_DAYS
 
 if TYPE_CHECKING:
@@ -120,7 +120,8 @@ def by_regime(
     Parameters
     ----------
     returns : Series
-        Simple returns, each on the date on which it ended. Missing ones are left out.
+        Simple returns, each on the date on which it ended, or on the first day of its week or
+        month. Missing ones are left out.
     labels : Series or Detection
         The regime at each close, of any market and on its calendar.
     unit : {"fraction", "percent"}
@@ -153,14 +154,15 @@ def by_regime(
             f"The return of {day_name(dates[(net < -1).argmax()])} loses more than everything. "
             'Correct it, or pass unit="percent".'
         )
-    regimes, periods = regimes_before(returns, dates, labels), periods_per_year(dates)
+    regimes, periods = regimes_before(returns, own, labels), periods_per_year(dates)
     codes = np.where(np.isnan(net), -1, regimes.codes)
     if not len(used := np.flatnonzero(codes >= 0)):
         raise ValueError("Every return that has a regime is missing.")
     cash = np.zeros(len(net))
     starts, years = dates[np.maximum(used - 1, used[0])], np.full(len(used), 1 / periods)
     cash[used] = Terms(cash_rate=cash_rate).rates(starts, years).cash
-    moves = _market_returns(getattr(labels, "close", None) if market is None else market, dates)
+    market = getattr(labels, "close", None) if market is None else market
+    spans = None if market is None else shared_spans(pd.Series(net, dates), closes(market))
     metrics = partial(metrics_table, cost_bps=0.0, periods=periods)
 
     def figures(days: np.ndarray) -> dict[str, float]:
@@ -171,8 +173,11 @@ def by_regime(
         block = max(min(2 * block_length(book), len(days) / 5), 1.0)
         table = metric_intervals(book, metrics, level, n_paths, block, random_state, None, False)
         found |= {name: Estimate(*table.loc[name]) for name in list(FIGURES)[1:4]}
-        if moves is not None:
-            found["beta"] = _beta(book.net - book.cash, moves[days] - book.cash).estimate(level)
+        if spans is not None:
+            inside, earned = np.isin(spans.first, days), np.append(0.0, cash.cumsum())
+            interest = earned[spans.last + 1] - earned[spans.first]
+            excess = (moves[inside] - interest[inside] for moves in (spans.own, spans.market))
+            found["beta"] = _beta(*excess).estimate(level)
         row: dict[str, float] = {"days": len(days)}
         for name, each in found.items():
             known = each if len(days) >= FEWEST_DAYS else Estimate(each.value, math.nan, math.nan)
@@ -187,21 +192,8 @@ def by_regime(
     return ByRegime(table, _tests(table, level), period, causality, bar_name(periods))
 
 
-def _market_returns(market: Prices | None, dates: pd.Index) -> Floats | None:
-    """Over the same spans as the returns. A slower series may not be dated when its spans end."""
-    if market is None:
-        return None
-    close = closes(market)
-    if is_slower_than_daily(dates):
-        inside = dates[(dates >= close.index[0]) & (dates <= close.index[-1])]
-        if not inside.isin(close.index).all():
-            return None
-    values = before_and_on(close, dates, "market's prices")
-    return values[1:] / values[:-1] - 1
-
-
 def _beta(excess: Floats, market: Floats) -> Mean:
-    known = ~np.isnan(market)
+    known = ~np.isnan(excess + market)
     if known.sum() < 3 or not np.ptp(market[known]):
         return Mean(math.nan, math.nan)
     own, moves = excess[known] - excess[known].mean(), market[known] - market[known].mean()

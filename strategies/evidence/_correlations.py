@@ -139,7 +139,7 @@ def correlations_by_regime(
     table = as_fractions(returns, unit)
     if table.ndim != 2 or table.shape[1] < 2 or not table.columns.is_unique:
         raise ValueError("Correlations need one column of returns for each of two or more symbols.")
-    regimes = regimes_before(returns, table.index, labels)
+    regimes = regimes_before(returns, table, labels)
     members = {name: table[regimes == name].dropna(thresh=2) for name in regimes.categories}
     if not (members := {name: own for name, own in members.items() if len(own)}):
         raise ValueError("No two symbols have returns on the same date with a regime.")

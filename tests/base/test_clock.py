@@ -126,7 +126,7 @@ def test_a_faint_lead_changes_nothing_before_it_is_seen(seed):
         (pd.date_range("2020-02-01", periods=30, freq="MS"), "2020-01-31"),
         (pd.date_range("2020-02-01", periods=30, freq="BME"), "2020-01-31"),
         (pd.period_range("2020-02", periods=30, freq="M"), "2020-01-31"),
-        (pd.date_range("2020-02-03", periods=30, freq="W-MON"), "2020-02-02"),
+        (pd.date_range("2020-02-03", periods=30, freq="W-MON"), "2020-02-01"),
         (pd.date_range("2020-02-07", periods=30, freq="W-FRI"), "2020-01-31"),
     ],
 )

@@ -11,7 +11,7 @@ from _regimes_base.alignment import by_row, no_shared_date, require_one_a_date
 from _regimes_base.frames import dated, has_dates
 from _regimes_base.series import day_name, is_slower_than_daily, periods_per_year
 
-from ._clocks import Clock, clock_of, presumed_clock, share_holidays
+from ._clocks import Clock, clock_of, closing_at, presumed_clock, share_holidays
 from ._exchanges import SETTLING
 from ._leads import follows_since
 from ._periods import period_ends
@@ -38,12 +38,15 @@ class Known(NamedTuple):
         On the market's dates. Missing before the first is known, and once the latest is too old.
     age
         The market's closes since the latest value was new to it: 0 if it is, and NaN for none.
+    rows
+        The place of each among the rows that have a value, or -1.
     notices
         What a user should be told: that the market waits, or that the values end too early.
     """
 
     values: Any
     age: pd.Series
+    rows: np.ndarray
     notices: tuple[str, ...] = ()
 
     def announced(self) -> Any:
@@ -89,7 +92,7 @@ def known(
     dates = at if isinstance(at, pd.Index) else at.index
     own_clock, values = clock_of(values) or clock_of(made_from), dated(values, what)
     if not isinstance(values, pd.Series | pd.DataFrame):
-        return Known(by_row(values, dates, what), pd.Series(0.0, dates))
+        return Known(by_row(values, dates, what), pd.Series(0.0, dates), np.arange(len(dates)))
     require_one_a_date(values.index, what)
     if has_dates(values.index) != has_dates(dates):
         raise ValueError(no_shared_date(values.index, dates, what))
@@ -97,8 +100,9 @@ def known(
         values = values.dropna(how="all")
     stands = lifetime == math.inf
     if not (has_dates(dates) and len(values) and len(dates)):
-        found = values.sort_index().reindex(dates, method="ffill" if stands else None)
-        return Known(found, pd.Series(0.0, dates).where(dates.isin(values.index)))
+        values = values.sort_index()
+        rows = values.index.get_indexer(dates, "ffill" if stands and len(values) else None)
+        return Known(_taken(values, rows, at), pd.Series(0.0, dates).where(rows >= 0), rows)
 
     own, wanted = _last_days(values.index, dates, stands)
     notices: list[str] = []
@@ -117,11 +121,17 @@ def known(
         too_old |= (rows >= 0) & (age > lifetime)
     if too_old[-1] and not (stands and len(values) == 1):
         notices.append(_ended_early(what, values.index[rows[-1]], dates[-1], stands))
-    usable = (rows >= 0) & (stands | ~too_old)
-    found = values.set_axis(pd.RangeIndex(len(values))).reindex(np.where(usable, rows, -1))
-    found = found.set_axis(dates)
-    found.attrs = dict(getattr(at, "attrs", {}))  # they are now known when the prices are
-    return Known(found, pd.Series(np.where(rows >= 0, age, np.nan), dates), tuple(notices))
+    ages = pd.Series(np.where(rows >= 0, age, np.nan), dates)
+    rows = np.where(stands | ~too_old, rows, -1)
+    return Known(_taken(values, rows, at), ages, rows, tuple(notices))
+
+
+def _taken(values: Any, rows: np.ndarray, at: pd.Series | pd.DataFrame | pd.Index) -> Any:
+    found = values.set_axis(pd.RangeIndex(len(values))).reindex(rows)
+    found.index = at if isinstance(at, pd.Index) else at.index
+    clock = clock_of(at)  # they are now known when the prices are
+    found.attrs = {}
+    return closing_at(found, clock) if clock else found
 
 
 class _Meeting(NamedTuple):

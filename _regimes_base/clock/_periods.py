@@ -55,9 +55,9 @@ def period_eves(stamps: pd.Index) -> pd.Index:
     if not isinstance(stamps, pd.DatetimeIndex):
         return stamps.insert(0, None)
     ends = stamps.tz_localize(None)
-    if not is_slower_than_daily(ends):
-        return (ends[:1].normalize() - _DAY).append(ends)
     periods = periods_per_year(ends)
+    if not is_slower_than_daily(ends):
+        return (ends[:1].normalize() - (_DAY if periods == 365 else pd.offsets.BDay())).append(ends)
     weeks_begin = periods == 52 and np.median(ends[:_FIRST_STAMPS].day_of_week) == _MONDAY
     if weeks_begin:  # on Saturday, as a Sunday may stand for the week after it
         ends = period_ends(ends) + _DAY

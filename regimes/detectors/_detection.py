@@ -11,6 +11,7 @@ import pandas as pd
 
 from _regimes_base.causality import CAVEATS, Causality
 from _regimes_base.checks import whole_number
+from _regimes_base.clock import clock_of, closing_at
 from _regimes_base.inference import Estimate
 from _regimes_base.results import Result
 from _regimes_base.series import day_name, periods_per_year
@@ -74,6 +75,8 @@ class Detection(Result):
     def __post_init__(self) -> None:
         if self.hindsight:
             object.__setattr__(self, "causality", "hindsight")
+        if clock := clock_of(self.close):  # so that another market uses no label too early
+            object.__setattr__(self, "labels", closing_at(self.labels, clock))
 
     @cached_property
     def spells(self) -> pd.DataFrame:

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from _regimes_base.causality import CAVEATS, Causality
+from _regimes_base.clock import period_eves
 from _regimes_base.inference import SIGNIFICANCE, Estimate, Mean, holm, newey_west, tails
 from _regimes_base.results import Result
 from _regimes_base.series import closes, day_name, periods_per_year
@@ -21,6 +22,7 @@ from strategies.engine._intervals import block_length, metric_intervals
 from strategies.engine._metrics import metrics_table
 from strategies.engine._one_symbol import DailyRecord
 from strategies.engine._terms import Terms
+from strategies.engine._years import years_between
 
 from ._differences import p_of_no_difference
 from ._labelled import Labels, as_fractions, regimes_before, shared_spans
@@ -159,8 +161,8 @@ def by_regime(
     if not len(used := np.flatnonzero(codes >= 0)):
         raise ValueError("Every return that has a regime is missing.")
     cash = np.zeros(len(net))
-    starts, years = dates[np.maximum(used - 1, used[0])], np.full(len(used), 1 / periods)
-    cash[used] = Terms(cash_rate=cash_rate).rates(starts, years).cash
+    starts, years = dates[np.maximum(used - 1, used[0])], years_between(period_eves(dates))
+    cash[used] = Terms(cash_rate=cash_rate).rates(starts, years[used]).cash
     market = getattr(labels, "close", None) if market is None else market
     spans = None if market is None else shared_spans(pd.Series(net, dates), closes(market))
     metrics = partial(metrics_table, cost_bps=0.0, periods=periods)

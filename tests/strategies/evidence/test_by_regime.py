@@ -116,3 +116,30 @@ def test_the_chart_shows_pairs_or_symbols(several, labels):
     found = correlations_by_regime(several, labels)
     ticks = [[t.get_text() for t in found.plot(most_rows=n).get_yticklabels()] for n in (6, 5)]
     assert ticks[0][:2] == ["all pairs", "A and B"] and ticks[1] == ["all pairs", *"ABCD"]
+
+
+def restamped(table, rule, how):
+    """Weekly or monthly figures on their last day, or on their first as many vendors have them."""
+    by_end = table.resample({"W-MON": "W-FRI", "SUN": "W-FRI", "MS": "ME"}.get(rule, rule)).agg(how)
+    if rule == "MS":
+        return by_end.set_axis(by_end.index.to_period("M").start_time)
+    return by_end.set_axis(by_end.index - pd.Timedelta(days={"W-MON": 4, "SUN": 5}.get(rule, 0)))
+
+
+@pytest.mark.parametrize(("first_day", "last_day"), [("MS", "ME"), ("W-MON", "W-FRI")])
+def test_returns_stamped_on_their_first_day_are_split_as_on_their_last(
+    close, labels, first_day, last_day
+):
+    early, late = (
+        by_regime(restamped(close, rule, "last").pct_change()[1:], labels, market=close, **QUICK)
+        for rule in (first_day, last_day)
+    )
+    assert early.table.equals(late.table) and np.allclose(early.table["beta"], 1)
+
+
+@pytest.mark.parametrize("rule", ["W-FRI", "W-MON", "W-SUN", "SUN", "MS", "ME"])
+def test_daily_returns_have_a_beta_of_one_against_their_own_slower_bars(close, rule):
+    close = close.drop(close.index[::17])  # holidays
+    bars = restamped(close, rule, "last")
+    found = by_regime(close.pct_change()[1:], pd.Series("all", close.index), market=bars, **QUICK)
+    assert found.table["beta"].item() == pytest.approx(1)

@@ -8,10 +8,10 @@ import pandas as pd
 
 from _regimes_base.reading.adjustment import adjusted
 from _regimes_base.reading.errors import listing
-from _regimes_base.reading.names import CRSP_RETURNS, meaning, plain
+from _regimes_base.reading.names import ADJUSTMENTS, CRSP_RETURNS, NOT_NEEDED, meaning, plain
 
 _BARS = ("open", "high", "low", "close", "volume")
-_ROLES = {*_BARS, *(f"adjusted {role}" for role in _BARS[:4]), "divisor", "multiplier"}
+_ROLES = {*_BARS, *(f"adjusted {role}" for role in _BARS[:4]), *ADJUSTMENTS}
 _CLOSES = {"close", "adjusted close"}
 
 
@@ -25,7 +25,7 @@ def with_bar_names(table: pd.DataFrame, name_row: Callable[[int], str]) -> pd.Da
     if all(role in _BARS and labels[place] == role for role, place in places.items()):
         return table
     columns = {role: table.iloc[:, place] for role, place in places.items()}
-    for role in columns.keys() & {"volume", "return"}:  # a "--" there need not stop the prices
+    for role in columns.keys() & NOT_NEEDED:
         columns[role] = pd.to_numeric(columns[role], errors="coerce")
     bars = adjusted({role: numbers(column) for role, column in columns.items()}, name_row)
     # A second adjusted column, left in, would be applied again by the next function called.

@@ -9,7 +9,8 @@ import pandas as pd
 from _regimes_base.checks import positive_number
 from _regimes_base.columns import numbers, with_bar_names
 from _regimes_base.frames import as_pandas, dated, has_dates
-from _regimes_base.reading.adjustment import outside_range
+from _regimes_base.reading.adjustment import outside_range, ruined_at, with_total_loss
+from _regimes_base.reading.late_closes import first_late_close, ranges_before_closes
 from _regimes_base.units import refuse_gross_returns, refuse_percentages, refuse_prices
 
 TRADING_DAYS = 252
@@ -39,11 +40,16 @@ def price_table(prices: Any) -> pd.DataFrame:
     """``prices`` as a table with the "close" of `closes`, bars to match, and other columns.
 
     A bar whose close is outside its range has no open, high or low, so nothing trades on them.
+    Where closes are a day late, as Yahoo's for currencies, each gets the range that led up to it.
     """
     table, close = _checked(prices)
     if table is None:
         return close.to_frame("close")
     table = table.copy()
+    if "open" in table and "high" in table and "low" in table:
+        bars = {role: numbers(table[role]) for role in ("open", "high", "low", "close")}
+        if (first := first_late_close(bars)) is not None:
+            table = table.assign(**ranges_before_closes(bars, first))
     if (outside := bars_off_their_close(table, close.to_numpy())).any():
         for name in table.columns.intersection(["open", "high", "low"]):
             table[name] = table[name].mask(outside)
@@ -121,6 +127,8 @@ def _checked(prices: Any) -> tuple[pd.DataFrame | None, pd.Series]:
             "The prices have an index of several levels, as for several symbols. Pass one symbol's "
             "prices, or read the table with regimes.load_markets."
         )
+    if not (close.to_numpy() > 0).all():
+        table, close = _to_total_loss(table, close)
     values = close.to_numpy()
     sound = (values > 0) & (values < np.inf)
     if not sound.all():
@@ -139,6 +147,17 @@ def _checked(prices: Any) -> tuple[pd.DataFrame | None, pd.Series]:
         if table is not None:
             table.attrs = carried
     return table, close
+
+
+def _to_total_loss(
+    table: pd.DataFrame | None, close: pd.Series
+) -> tuple[pd.DataFrame | None, pd.Series]:
+    """The rows up to a bankruptcy, if the closes end in one."""
+    close = pd.Series(with_total_loss(close.to_numpy()), close.index, name=close.name)
+    if (end := ruined_at(close.to_numpy())) is None:
+        return table, close
+    close = close.iloc[: end + 1]
+    return None if table is None else table.iloc[: end + 1].assign(close=close.to_numpy()), close
 
 
 def _first_of_each_date(close: pd.Series) -> np.ndarray:

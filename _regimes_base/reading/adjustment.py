@@ -7,6 +7,7 @@ import pandas as pd
 
 from .errors import DataError
 
+WORTHLESS = 1e-9  # of the close before it: what a last price of 0 is read as
 _RANGE = ("open", "high", "low")
 _SAME_FACTOR = 2e-4  # rounding moves an adjustment this much; a dividend moves it more
 _SPLIT = 0.15  # in logs; 5 for 4 is 0.22
@@ -17,7 +18,11 @@ _FAR_OUTSIDE, _OUTSIDE, _MONTH = 0.02, 1e-3, 21
 def adjusted(values: dict[str, np.ndarray], name: Callable[[int], str]) -> dict[str, np.ndarray]:
     """Ascending bars by role, with the adjusted close as the close and the others to match."""
     values = dict(values)
+    if "delisting return" in values and "close" in values:
+        values = _with_delisting(values)
     for role in ("close", "adjusted close"):
+        if role in values:
+            values[role] = with_total_loss(values[role])
         if role in values and (values[role] <= 0).any():
             at = int((values[role] <= 0).argmax())
             raise DataError(
@@ -47,6 +52,35 @@ def adjusted(values: dict[str, np.ndarray], name: Callable[[int], str]) -> dict[
     return ranges | {role: values[role] for role in ("close", "volume") if role in values}
 
 
+def with_total_loss(close: np.ndarray) -> np.ndarray:
+    """``close`` with a last price of 0 as next to nothing, and NaN for any zeros after it.
+
+    The return is then -100% to nine digits, and its logarithm is still a number. A zero that
+    other prices follow is no bankruptcy, and stays for the caller to refuse.
+
+    Examples
+    --------
+    >>> with_total_loss(np.array([10.0, 8.0, 0.0, 0.0])).tolist()
+    [10.0, 8.0, 8e-09, nan]
+    """
+    zeros = np.flatnonzero(close == 0)
+    if not len(zeros) or (np.abs(close[zeros[0] :]) > 0).any():
+        return close
+    before = close[: zeros[0]]
+    if not len(before := before[before > 0]):
+        return close
+    close = np.where(close == 0, np.nan, close)
+    close[zeros[0]] = before[-1] * WORTHLESS
+    return close
+
+
+def ruined_at(close: np.ndarray) -> int | None:
+    """The row of the last close, if that is a total loss."""
+    priced = np.flatnonzero(~np.isnan(close))[-2:]
+    ruined = len(priced) == 2 and 0 < close[priced[1]] < 10 * WORTHLESS * close[priced[0]]
+    return int(priced[1]) if ruined else None
+
+
 def outside_range(high: np.ndarray, low: np.ndarray, close: np.ndarray) -> np.ndarray:
     """The bars that their own close disowns, as when only the closes were adjusted.
 
@@ -61,6 +95,25 @@ def outside_range(high: np.ndarray, low: np.ndarray, close: np.ndarray) -> np.nd
     lately = np.convolve(outside, np.ones(_MONTH))[: len(close)]
     crowded = lately > np.arange(1, len(close) + 1).clip(4, _MONTH) / 2
     return crowded | (outside & (beyond > _FAR_OUTSIDE))
+
+
+def _with_delisting(values: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """CRSP's return after the last trade, as one last close. Figures below -1 are its codes."""
+    close, final = values["close"].copy(), values["delisting return"]
+    priced, delisted = np.flatnonzero(close > 0), np.flatnonzero(final >= -1)
+    if not (len(priced) and len(delisted) and delisted[-1] >= priced[-1]):
+        return values
+    at = delisted[-1]
+    growth = max(1 + final[at], WORTHLESS)
+    stated = values["return"].copy() if "return" in values else np.full(len(close), np.nan)
+    # CRSP's newer files have the delisting in the return already.
+    before = 1.0 if np.isnan(stated[at]) or stated[at] == final[at] else 1 + stated[at]
+    if at > priced[-1]:
+        close[at] = close[priced[-1]] * before * growth
+    elif stated[at] != final[at]:
+        close[at] *= growth
+    stated[at] = np.nan if np.isnan(stated[at]) else before * growth - 1
+    return values | {"close": close} | ({"return": stated} if "return" in values else {})
 
 
 def _own_factors(values: dict[str, np.ndarray], name: Callable[[int], str]) -> np.ndarray:

@@ -20,7 +20,7 @@ ORDERS = ("dmy", "mdy", "ymd")
 NO_DATE = np.datetime64("NaT", "D")
 
 # English, German, French, Spanish, Portuguese, Italian, Polish and Russian. Any unique beginning
-# will do. Windows-1252 has a Ÿ where Polish files have the ź of October.
+# will do.
 _MONTHS = (
     "january januar janner janvier enero janeiro gennaio styczen stycznia январь января",
     "february februar fevrier febrero fevereiro febbraio luty lutego февраль февраля",
@@ -31,7 +31,7 @@ _MONTHS = (
     "july juli juillet julio julho luglio lipiec lipca июль июля",
     "august aout agosto sierpien sierpnia августа",
     "september septembre septiembre setembro settembre wrzesien wrzesnia сентябрь сентября",
-    "october oktober octobre octubre outubro ottobre pazdziernika paydziernika октябрь октября",
+    "october oktober octobre octubre outubro ottobre pazdziernika октябрь октября",
     "november novembre noviembre novembro listopada ноябрь ноября",
     "december dezember decembre diciembre dezembro dicembre grudzien grudnia декабрь декабря",
 )

@@ -73,6 +73,7 @@ _NAMES = {
     # What takes splits and dividends out of a raw close.
     "divisor": ("cfacpr, dlycumfacpr, ajexdi", ""),
     "multiplier": ("adj factor, trfd", "复权因子"),
+    "delisting return": ("dlret, delret", ""),
     # Figures beside a close that can move as a price does.
     "derived": (
         "market cap, year, fiscal year, calendar year, open interest, open int, shrout, cfacshr, "
@@ -82,6 +83,9 @@ _NAMES = {
         "前日比, 売買代金, 거래대금, 등락률, 대비, 시가총액, 상장주식수, изм",
     ),
 }
+ADJUSTMENTS = ("divisor", "multiplier", "delisting return")
+# A cell of these that cannot be read counts as empty, and does not stop the prices.
+NOT_NEEDED = frozenset({"volume", "return", "delisting return"})
 # A ticker can pass from one company to another; these never do.
 PERMANENT_IDS = ("permno", "lpermno", "secid")
 # CRSP's price, and beside it the return that has the dividends.
@@ -129,17 +133,12 @@ def plain(text: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", text.lower()))
 
 
-def _keys(name: str) -> tuple[str, str]:
-    """Bytes do not tell one Windows code page from another, so accented letters may be lost."""
-    return plain(name), plain(re.sub("[\x80-\u02ff]", "", name))
-
-
 def _meanings() -> dict[str, Meaning]:
     table: dict[str, Meaning] = {}
     for role, (english, others) in _NAMES.items():
         for rank, name in enumerate(f"{english}, {others}".split(", ")):
-            for key in filter(None, _keys(name)):
-                table.setdefault(key, Meaning(role, "", rank, english=rank <= english.count(",")))
+            if name:
+                table.setdefault(plain(name), Meaning(role, "", rank, rank <= english.count(",")))
     return table
 
 
@@ -180,8 +179,7 @@ def meaning(name: str) -> Meaning:
 
 
 def _look_up(words: list[re.Match[str]]) -> Meaning | None:
-    whole, unaccented = _keys("".join(word[0] for word in words))
-    return _MEANINGS.get(whole) or _MEANINGS.get(unaccented)
+    return _MEANINGS.get(plain("".join(word[0] for word in words)))
 
 
 def _one_side(name: str, words: list[re.Match[str]]) -> Meaning | None:
@@ -201,7 +199,7 @@ def _beside_symbol(name: str, words: list[re.Match[str]]) -> Meaning | None:
     for size in range(min(2, len(words) - 1), 0, -1):
         for field, rest in ((words[-size:], words[:-size]), (words[:size], words[size:])):
             found = _look_up(field)
-            if found and found.role not in ("symbol", "value", "derived", "divisor", "multiplier"):
+            if found and found.role not in ("symbol", "value", "derived", *ADJUSTMENTS):
                 return found._replace(of=_span(name, rest))
     return None
 

@@ -19,9 +19,8 @@ NO_VALUE = (
     r"(?i)^(|[-–—.?]+|null|none|nil|nan|nat|<na>|\\n|#?n[./]?[advcb]\.?|#n/a .*|k\. ?a\.|b[./]d\.?"  # noqa: RUF001
     r"|s/d|missing|.*\d (dividende?|stock splits?))$"
 )
-# Ł and z³ are £ and zł, where one Windows code page was taken for the other.
 _CURRENCY = (
-    r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺Ł]|z[łl³]|kr\.?|Kč|Fr\.|Rs\.?"
+    r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺]|z[łl]|kr\.?|Kč|Fr\.|Rs\.?"
     r"|USD|EUR|GB[PpX]|CHF|JPY|CAD|AUD|BRL|PLN|INR|SEK|NOK|DKK|HKD|CNY|MXN)"
 )
 _SPACES = " \u00a0\u202f\u2009"

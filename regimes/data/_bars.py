@@ -1,7 +1,7 @@
 """From one symbol's rows, in any order, to checked and adjusted prices on ascending dates."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple
 
@@ -9,15 +9,16 @@ import numpy as np
 import pandas as pd
 
 from _regimes_base.frames import PARSED_DATES
-from _regimes_base.reading.adjustment import adjusted
+from _regimes_base.reading.adjustment import adjusted, ruined_at
+from _regimes_base.reading.late_closes import closed_at_next_open, first_late_close
 from _regimes_base.series import SAME_PRICE, periods_per_year
 from _regimes_base.units import refuse_gross_returns
 from _regimes_base.wording import bar_count
 
 from ._errors import DataError, counted
+from ._repairs import REDATED, filled_holidays, filled_weekends, holiday_notice, without_bad_ticks
 
 COLUMNS = ("open", "high", "low", "close", "volume")
-_ENOUGH_WEEKEND_DAYS = 8
 _YEARS = np.array(["1678", "2262"], "datetime64[D]")  # what any version of pandas can hold
 
 
@@ -44,6 +45,7 @@ class Cleaned(NamedTuple):
 
     prices: pd.DataFrame
     notices: list[str]
+    redated: bool = False  # each close is the next bar's open, and is known only then
 
 
 @dataclass(frozen=True)
@@ -69,22 +71,29 @@ def date_index(days: np.ndarray) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(days.astype(PARSED_DATES if fits else "datetime64[us]"), name="date")
 
 
-def clean_prices(source: Rows, rows: np.ndarray, window: Window) -> Cleaned:
-    """The prices in ``rows`` of ``source``, and a notice for any that were left out.
+def clean_prices(
+    source: Rows, rows: np.ndarray, window: Window, calendar: str | None = None
+) -> Cleaned:
+    """The prices in ``rows`` of ``source``, and a notice for any that were repaired or left out.
 
     Only rows inside ``window`` are checked, so that a fault outside it stops nothing.
     """
-    every_row, rows = rows, _sound_rows(source, rows, window)
+    every_row, redated = rows, _redated(source, rows)
+    source, rows = redated or (source, rows)
+    rows = _sound_rows(source, rows, window)
     values = adjusted(
         {role: column[rows] for role, column in source.values.items()},
         lambda at: source.name(rows[at]),
     )
+    ruin = ruined_at(values["close"])
+    if ruin is not None:  # the empty rows after it are no loss
+        rows, values = _only(np.arange(len(rows)) <= ruin, rows, values)
     keep, notices = _one_a_day(source, rows, values["close"])
-    rows, values = rows[keep], {role: values[role][keep] for role in COLUMNS if role in values}
-    filled = _filled_weekends(source.days[rows], values["close"])
-    if filled.any():
-        notices.append(f"Left out {filled.sum():,} weekend days that repeat the close before them.")
-        rows, values = rows[~filled], {role: column[~filled] for role, column in values.items()}
+    if ruin is not None:
+        notices.append(f"The prices end at 0 on {source.days[rows[-1]]}, which is a total loss.")
+    rows, values = _only(keep, rows, {role: values[role] for role in COLUMNS if role in values})
+    rows, values, repairs = _repaired(source, rows, values, calendar)
+    notices = [REDATED] * bool(redated) + notices + repairs
     if len(rows) < 2:
         raise DataError(
             f"there is too little history: {counted(len(rows), 'close')}{window}, and a return "
@@ -98,7 +107,8 @@ def clean_prices(source: Rows, rows: np.ndarray, window: Window) -> Cleaned:
     columns = {role: column for role, column in values.items() if not np.isnan(column).all()}
     table = np.array([*columns.values()]).T
     names = _column_index(*columns).view()
-    return Cleaned(pd.DataFrame(table, _index(source, rows), names, copy=False), notices)
+    prices = pd.DataFrame(table, _index(source, rows), names, copy=False)
+    return Cleaned(prices, notices, bool(redated))
 
 
 def clean_figures(source: Rows, rows: np.ndarray, window: Window) -> Cleaned:
@@ -111,6 +121,44 @@ def clean_figures(source: Rows, rows: np.ndarray, window: Window) -> Cleaned:
             f"it has no value{window}.{_span(source.days[every_row])} Widen start and end."
         )
     return Cleaned(pd.DataFrame({"close": values[keep]}, _index(source, rows[keep])), notices)
+
+
+def _redated(source: Rows, rows: np.ndarray) -> tuple[Rows, np.ndarray] | None:
+    """``source`` with each close on its own day, and the rows that have one, if they were late."""
+    if not source.values.keys() >= {"open", "close"}:
+        return None
+    priced = rows[source.values["close"][rows] > 0]
+    days, once = np.unique(source.days[priced], return_index=True)
+    bars = {role: column[priced[once]] for role, column in source.values.items()}
+    if (first := first_late_close(bars)) is None:
+        return None
+    values = {role: column.copy() for role, column in source.values.items()}
+    for role, column in closed_at_next_open(bars, first).items():
+        values[role][priced] = column[np.searchsorted(days, source.days[priced])]
+    return replace(source, values=values), rows[source.days[rows] < days[-1]]
+
+
+def _repaired(
+    source: Rows, rows: np.ndarray, values: dict[str, np.ndarray], calendar: str | None
+) -> tuple[np.ndarray, dict[str, np.ndarray], list[str]]:
+    """The rows and their values without bad ticks and days on which nothing could be traded."""
+    values, notices = without_bad_ticks(values, source.days[rows])
+    rows, values = _only(~np.isnan(values["close"]), rows, values)
+    if (filled := filled_weekends(source.days[rows], values["close"])).any():
+        notices.append(f"Left out {filled.sum():,} weekend days that repeat the close before them.")
+        rows, values = _only(~filled, rows, values)
+    if (filled := filled_holidays(values, source.days[rows], calendar)).any():
+        notices.append(holiday_notice(source.days[rows][filled]))
+        rows, values = _only(~filled, rows, values)
+    return rows, values, notices
+
+
+def _only(
+    keep: np.ndarray, rows: np.ndarray, values: dict[str, np.ndarray]
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    if keep.all():
+        return rows, values
+    return rows[keep], {role: column[keep] for role, column in values.items()}
 
 
 def _sound_rows(source: Rows, rows: np.ndarray, window: Window) -> np.ndarray:
@@ -173,16 +221,6 @@ def _without_close(days: np.ndarray, priced: np.ndarray, noun: str) -> list[str]
     if not len(lost):
         return []
     return [f"Left out {_counted_bars(len(lost), days)} with no {noun}, the first on {lost[0]}."]
-
-
-def _filled_weekends(days: np.ndarray, close: np.ndarray) -> np.ndarray:
-    """Saturdays and Sundays, if no price ever moves on one: each would count as an up day."""
-    since_monday = days.view(np.int64).astype(np.int32) + 3
-    weekend = since_monday - since_monday // 7 * 7 >= 5  # NumPy's % is several times slower
-    if weekend.sum() < _ENOUGH_WEEKEND_DAYS:
-        return np.zeros(len(days), bool)
-    repeats = np.diff(close, prepend=close[:1]) == 0
-    return weekend & (repeats[weekend].all() and repeats[~weekend].sum() < (~weekend).sum() / 2)
 
 
 def _first_of_each_day(source: Rows, rows: np.ndarray, close: np.ndarray, noun: str) -> np.ndarray:

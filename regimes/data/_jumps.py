@@ -9,6 +9,8 @@ _AFTERMATH = 3  # returns
 _WILD = 2.0  # times the deviation before
 _ECHO = 0.08  # and this share of the jump itself
 _HEAVY_VOLUME = 3.0
+_LEAST_TICK = 0.03  # a smaller leap does little harm
+_RETURNED = 0.15  # the share of its leap that a bad tick may leave behind
 
 
 def suspect_jumps(bars: pd.DataFrame) -> tuple[list[int], list[int]]:
@@ -31,6 +33,19 @@ def suspect_jumps(bars: pd.DataFrame) -> tuple[list[int], list[int]]:
         else:
             quiet.append(at + 1)
     return quiet, wild
+
+
+def bad_ticks(close: np.ndarray) -> list[int]:
+    """The rows whose close leaps far beyond the moves around it, and is back on the next bar."""
+    returns = np.diff(np.log(close))
+    out, back = returns[:-1], returns[1:]
+    far = np.abs(out) > max(_DEVIATIONS * np.abs(returns).mean(), _LEAST_TICK)
+    rows = []
+    for at in np.flatnonzero(far & (np.abs(out + back) < _RETURNED * np.abs(out))).tolist():
+        before, after = returns[max(at - _CONTEXT, 0) : at], returns[at + 2 : at + 2 + _CONTEXT]
+        if 0 < _DEVIATIONS * max(_deviation(before), _deviation(after)) < abs(out[at]):
+            rows.append(at + 1)
+    return rows
 
 
 def _split_sized(move: float) -> bool:

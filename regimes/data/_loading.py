@@ -14,9 +14,10 @@ from _regimes_base.frames import as_pandas
 from _regimes_base.progress import track
 
 from ._errors import DataError, listing, quoted
-from ._instruments import ALIASES
+from ._instruments import ALIASES, name_key
 from ._market import Market
-from ._options import Options, read_options
+from ._options import ReadOptions, read_options
+from ._repairs import REDATED_HOURS
 from ._sources import (
     Source,
     blaming,
@@ -42,6 +43,7 @@ def load_prices(
     *,
     date_order: str | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
     offline: bool = False,
 ) -> pd.DataFrame:
     """One symbol's prices, read right or refused.
@@ -59,6 +61,8 @@ def load_prices(
         The first and last day, both included. Yahoo's prices start in 1999 by default.
     date_order, decimal
         "dmy", "mdy" or "ymd", and "." or ",": needed only when an error asks for them.
+    encoding
+        That of a text file which is neither Unicode nor Windows-1252, such as "cp1250" or "gbk".
     offline
         Take Yahoo's prices from the cache alone.
 
@@ -79,7 +83,7 @@ def load_prices(
     >>> load_prices(table)["close"].tolist()
     [10.25, 10.5]
     """
-    options = read_options(start, end, date_order, decimal, symbol)
+    options = read_options(start, end, date_order, decimal, symbol, encoding)
     loaders = _loaders(as_pandas(source), None, options, Yahoo(offline))
     if len(loaders) > 1:
         raise DataError(
@@ -100,6 +104,7 @@ def load_markets(
     symbol: str | None = None,
     date_order: str | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
     offline: bool = False,
     progress: bool = True,
 ) -> tuple[dict[str, Market], dict[str, str]]:
@@ -118,7 +123,7 @@ def load_markets(
     >>> list(markets), failures
     (['A'], {'B': 'b.csv: no such file. Check the name and the folder.'})
     """
-    options, yahoo = read_options(start, end, date_order, decimal, symbol), Yahoo(offline)
+    options, yahoo = read_options(start, end, date_order, decimal, symbol, encoding), Yahoo(offline)
     markets: dict[str, Market] = {}
     failures: dict[str, str] = {}
 
@@ -151,13 +156,15 @@ def load_markets(
 
 
 def _loaders(
-    source: Source, name: str | None, options: Options, yahoo: Yahoo
+    source: Source, name: str | None, options: ReadOptions, yahoo: Yahoo
 ) -> dict[str, Callable[[], Market]]:
     """A way to load each market in ``source``, by name."""
     if isinstance(source, Market):
         return {name or source.name: partial(_within, source, options)}
     if isinstance(source, str) and is_ticker(source):
         ticker = name_of(source)
+        with blaming(ticker):
+            _check_symbol(options.symbol, ticker, name)
         return {name or ticker: partial(blaming(ticker)(yahoo.market), ticker, options.window)}
     if not isinstance(source, str | os.PathLike | pd.DataFrame | pd.Series):
         raise DataError(
@@ -171,17 +178,20 @@ def _loaders(
     with blaming(label):
         readings = readings_in(source if in_memory else existing_file(source), options)
         several = len(readings) > 1
-        if options.symbol is not None and "" not in readings:
+        if "" in readings:
+            _check_symbol(options.symbol, name_of(source), name)
+        elif options.symbol is not None:
             readings = _pick(readings, options.symbol)
 
     def load(market_name: str, own_symbol: str, reading: Reading) -> Market:
-        with blaming(f"{label}, {own_symbol}" if several else label):
-            prices, notices = reading()
         names = (own_symbol, market_name, "" if several else name_of(source))
         calendar = next(filter(None, map(calendar_of, names)), None)
-        if clock := clock_of(source) or clock_of(prices) or clock_by_name(*names):
+        with blaming(f"{label}, {own_symbol}" if several else label):
+            prices, notices, redated = reading(calendar)
+        hours = REDATED_HOURS if redated else None
+        if not redated and (clock := clock_of(source) or clock_by_name(*names)):
             prices = closing_at(prices, clock)
-        return Market(market_name, prices, origin, notices=tuple(notices), calendar=calendar)
+        return Market(market_name, prices, origin, False, tuple(notices), calendar, hours)
 
     loaders: dict[str, Callable[[], Market]] = {}
     for own_symbol, reading in readings.items():
@@ -191,19 +201,33 @@ def _loaders(
     return loaders
 
 
-def _within(market: Market, options: Options) -> Market:
+def _within(market: Market, options: ReadOptions) -> Market:
     if options.window == (None, None):
         return market
     with blaming(market.name):
-        prices = readings_in(market.prices, options)[""]().prices
+        prices = readings_in(market.prices, options)[""](None).prices
     return replace(market, prices=closing_at(prices, market.clock) if market.clock else prices)
 
 
-def _pick(readings: dict[str, Reading], symbol: str) -> dict[str, Reading]:
-    def key(name: str) -> str:
-        return ALIASES.get(name.strip().upper(), name.strip().upper()).lstrip("^")
+def _symbol_key(name: str) -> str:
+    return ALIASES.get(name.strip().upper(), name.strip().upper()).lstrip("^")
 
-    found = [symbol] if symbol in readings else [n for n in readings if key(n) == key(symbol)]
+
+def _check_symbol(symbol: str | None, own_name: str, given_name: str | None) -> None:
+    """Refuse to pick, from a source of one market, a symbol that it does not go by."""
+    if symbol is None:
+        return
+    names = {_symbol_key(name_key(name)) for name in (own_name, given_name or own_name)}
+    if _symbol_key(name_key(symbol)) not in names:
+        raise DataError(
+            f"it has no symbol {quoted(symbol)}: it holds one market, {quoted(own_name)}. Leave "
+            "symbol (--symbol) out."
+        )
+
+
+def _pick(readings: dict[str, Reading], symbol: str) -> dict[str, Reading]:
+    same = [name for name in readings if _symbol_key(name) == _symbol_key(symbol)]
+    found = [symbol] if symbol in readings else same
     if len(found) != 1:
         raise DataError(
             f"it has no symbol {quoted(symbol)}. Set symbol (--symbol) to one of "

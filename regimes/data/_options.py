@@ -1,5 +1,6 @@
 """What the caller has said about a source, checked."""
 
+import codecs
 import datetime
 import re
 from dataclasses import dataclass
@@ -15,20 +16,26 @@ from ._errors import DataError, listing, quoted
 
 
 @dataclass(frozen=True)
-class Options:
+class ReadOptions:
     """The arguments of a loader."""
 
     window: Window
     date_order: str | None = None
     decimal: str | None = None
     symbol: str | None = None
+    encoding: str | None = None
     unit: str | None = None  # of returns or rates, if it holds those; each column is then a reading
 
 
 def read_options(
-    start: object, end: object, date_order: str | None, decimal: str | None, symbol: object
-) -> Options:
-    """`Options` from what the caller passed, or an error that names the argument."""
+    start: object,
+    end: object,
+    date_order: str | None,
+    decimal: str | None,
+    symbol: object,
+    encoding: str | None,
+) -> ReadOptions:
+    """`ReadOptions` from what the caller passed, or an error that names the argument."""
     if date_order not in (None, *ORDERS):
         raise DataError(
             f"date_order (--date-order) must be one of {listing([*ORDERS])}; got {date_order!r}."
@@ -39,7 +46,20 @@ def read_options(
     window = Window(first, None if end is None else named_day("end", end))
     if window.start is not None and window.end is not None and window.start > window.end:
         raise DataError(f"start ({window.start}) is after end ({window.end}). Swap them.")
-    return Options(window, date_order, decimal, None if symbol is None else str(symbol))
+    symbol = None if symbol is None else str(symbol)
+    return ReadOptions(window, date_order, decimal, symbol, encoding and known_encoding(encoding))
+
+
+def known_encoding(name: str) -> str:
+    """Python's own name for the text encoding ``name``."""
+    try:
+        "a".encode(name)  # also refuses codecs that are not for text, such as zip
+    except (LookupError, ValueError, TypeError):
+        raise DataError(
+            "encoding (--encoding) must be the name of one, such as cp1250, cp1251, gbk or cp932; "
+            f"got {quoted(name)}."
+        ) from None
+    return codecs.lookup(name).name
 
 
 def named_day(limit: str, value: object) -> np.datetime64:

@@ -20,7 +20,7 @@ from . import _calendars as calendars
 from ._calendars import EVERY_DAY, RECENT_BARS, sessions
 from ._errors import counted
 from ._instruments import untradable_kind
-from ._jumps import suspect_jumps
+from ._jumps import bad_ticks, suspect_jumps
 
 _STUCK_CLOSES = 5
 _LONG_GAP_DAYS = 14  # longer than any holiday; New York shut for 12 days in 1933
@@ -189,6 +189,12 @@ def _jumps(days: np.ndarray, close: np.ndarray, bars: pd.DataFrame) -> Iterator[
         return f"The close goes from {close[at - 1]:g} to {close[at]:g} on {days[at]}.{others}"
 
     quiet, wild = suspect_jumps(bars)
+    if ticks := [row for row in bad_ticks(close) if row not in quiet]:
+        yield Finding(
+            "bad_tick",
+            f"{first(ticks)} The next close is back where it was, so that may be a bad tick, on "
+            "which mean reversion would seem to pay. Check it against another source.",
+        )
     if quiet:
         yield Finding(
             "split",

@@ -13,7 +13,7 @@ from _regimes_base.series import day_name, periods_per_year
 from _regimes_base.wording import bar_count
 
 from ._errors import DataError, listing, quoted
-from ._options import Options, read_options
+from ._options import ReadOptions, read_options
 from ._sources import blaming, describe, existing_file
 from .files._reader import readings_in
 
@@ -33,6 +33,7 @@ def read_returns(
     end: object = None,
     date_order: str | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
 ) -> pd.Series:
     """One column of returns or of interest rates, as fractions on ascending dates.
 
@@ -49,7 +50,7 @@ def read_returns(
         cannot tell, so there is no default.
     column
         The column's name. It is needed if there are several, and not just one is named "Return".
-    start, end, date_order, decimal
+    start, end, date_order, decimal, encoding
         As for `load_prices`.
 
     Raises
@@ -65,7 +66,7 @@ def read_returns(
     """
     if unit not in _UNITS:
         raise DataError(f"unit must be 'fraction' or 'percent'; got {quoted(unit)}.")
-    options = replace(read_options(start, end, date_order, decimal, column), unit=unit)
+    options = replace(read_options(start, end, date_order, decimal, column, encoding), unit=unit)
     label = describe(source)
     with blaming(label):
         values, notices = _read(as_pandas(source), options, unit)
@@ -74,7 +75,7 @@ def read_returns(
     return values
 
 
-def _read(source: object, options: Options, unit: str) -> tuple[pd.Series, list[str]]:
+def _read(source: object, options: ReadOptions, unit: str) -> tuple[pd.Series, list[str]]:
     if isinstance(source, pd.Series):
         source = source.to_frame("return" if source.name is None else source.name)
     if not isinstance(source, str | os.PathLike | pd.DataFrame):
@@ -82,7 +83,7 @@ def _read(source: object, options: Options, unit: str) -> tuple[pd.Series, list[
     table = source if isinstance(source, pd.DataFrame) else existing_file(source)
     readings = readings_in(table, options)
     name = _chosen([*readings], options.symbol)
-    figures, notices = readings[name]()
+    figures, notices, _ = readings[name](None)
     values = figures["close"].rename(name)
     if (missing := values.isin(_MISSING)).any() and not missing.all():
         first = values.index[missing.argmax()]

@@ -175,7 +175,7 @@ def test_names_in_other_scripts(write, names):
 
 def test_a_polish_october_in_its_own_code_page(write):
     text = "Data;Zamknięcie\n30 wrz 2024;10,5\n1 paź 2024;10,6\n2 października 2024;10,7\n"
-    (market,) = load_markets(write(text, encoding="cp1250"))[0].values()
+    (market,) = load_markets(write(text, encoding="cp1250"), encoding="cp1250")[0].values()
     assert market.prices.index.month.tolist() == [9, 10, 10]
 
 

@@ -10,6 +10,9 @@ READ = {  # first day, last day, first close, last close
     "crsp_negative_prc.csv": ("2021-03-15", "2021-03-17", 10, 10.2),
     "utc_evening_stamps.csv": ("2023-06-05", "2023-06-23", 200.5, 214.5),
     "finam_yymmdd.csv": ("2023-03-13", "2023-03-16", 70.8, 71.8),
+    "finam_no_header.csv": ("2023-01-16", "2023-01-24", 101, 107),
+    "dukascopy_dst_weekdays.csv": ("2021-03-01", "2021-04-09", 1.30168, 1.30046),
+    "dukascopy_dst_weekends.csv": ("2021-03-01", "2021-04-09", 1.30168, 1.29737),
     "newest_first_date_column.csv": ("2024-03-13", "2024-03-15", 100, 125),
 }
 REFUSED = {

@@ -231,7 +231,8 @@ def test_encodings_and_line_ends(write, kind, encoding, newline):
     text = (WITH_RANGE | CLOSES_ONLY)[kind]
     clean = regimes.load_prices(write(text))
     saved = write(text.replace("\n", newline), encoding=encoding)
-    pd.testing.assert_frame_equal(regimes.load_prices(saved), clean)
+    named = encoding if encoding == "cp1250" else None
+    pd.testing.assert_frame_equal(regimes.load_prices(saved, encoding=named), clean)
 
 
 SEVERAL = {

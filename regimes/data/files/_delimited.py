@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -13,44 +14,74 @@ from pyarrow import csv as arrow_csv
 
 from _regimes_base.reading.names import meaning
 from _regimes_base.reading.numbers import matches
-from regimes.data._errors import DataError
+from regimes.data._errors import DataError, listing
 
 from ._headers import ENOUGH_ROWS, MAX_TITLE_ROWS, Header, Row, Top, find_header, read_top
 from ._tables import PADDING, Table, check_size, trimmed
 
 # In order of preference: the library's own order goes by the look of prose, which a table lacks.
-_ENCODINGS = ["utf_8", "cp1252", "cp1250", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_PREFERENCE = {name: place for place, name in enumerate(_ENCODINGS)}
+NAME_ENCODING = (
+    "name its encoding with encoding= (--encoding), such as cp1250, cp1251, gbk or cp932, or save "
+    "it as UTF-8."
+)
 # In order of trust. Runs of spaces are patterns, and are turned into tabs.
 _SEPARATORS = ("\t", ";", "|", ",", "[ \t]{2,}|\t", "[ \t]+")
 _TOP_BYTES = 4_000_000
 _BLOCK_BYTES = 1 << 23
 
 
-def _as_utf8(content: bytes) -> tuple[bytes, str]:
-    """Unicode or Western Windows text as UTF-8 with plain line ends, and its encoding."""
-    readings = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0)
-    decoded = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
+def _as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, bool]:
+    """Text as UTF-8 with plain line ends, and whether a code page had to be assumed for it."""
+    readings = from_bytes(content, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=1)
+    decoded = min(readings, key=lambda found: _PREFERENCE.get(found.encoding, 0), default=None)
     if decoded is None:
-        raise DataError("it is not text, a workbook or Parquet. Save it as CSV in UTF-8.")
+        what = f"text in {encoding}" if encoding else "UTF-8 text, a workbook or Parquet"
+        raise DataError(f"it is not {what}. If it is text, {NAME_ENCODING}")
     if decoded.encoding != "utf_8" or decoded.bom:
         content = str(decoded).encode(errors="replace")
     if b"\r" in content:
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return content, decoded.encoding
+    return content, not encoding and decoded.encoding == "cp1252"
 
 
-def table_from_text(content: bytes) -> Table:
+@contextmanager
+def doubting_encoding(assumed: bool) -> Iterator[None]:
+    """Add to the errors raised within that the text may be garbled, if its encoding was assumed."""
+    try:
+        yield
+    except DataError as error:
+        if not assumed:
+            raise
+        raise type(error)(
+            f"{error} It was read as Windows-1252; if that is wrong, {NAME_ENCODING}"
+        ) from error
+
+
+def table_from_text(content: bytes, encoding: str | None) -> Table:
     """Find the separator and header of a text, and split the rest into columns."""
-    content, encoding = _as_utf8(content)
+    content, assumed = _as_utf8(content, encoding)
+    with _splitting(content, assumed):
+        table = _split(content)
+    unknown = [name for name in table.names if not name.isascii() and not meaning(name).role]
+    doubt = f"It was read as Windows-1252. If {listing(unknown, 2)} is garbled, {NAME_ENCODING}"
+    return replace(table, in_code_page=assumed, notices=[doubt] if assumed and unknown else [])
+
+
+@contextmanager
+def _splitting(content: bytes, assumed_encoding: bool) -> Iterator[None]:
+    """Refuse what is not delimited text, at once or when it fails to split."""
     if re.match(
         rb'(?i)(\s|\xef\xbb\xbf)*(<!doctype|<html|<\?xml|<table|\[?\s*\{\s*")', content[:200]
     ):
         raise DataError(
-            "it is a web page, XML or JSON, not a table. Download the prices as CSV or, if a "
+            "it is a web page, XML or JSON, not a table. Download it as CSV or, if a "
             "spreadsheet opens it, save it as xlsx or CSV."
         )
     try:
-        return replace(_split(content), in_code_page=encoding.startswith("cp"))
+        with doubting_encoding(assumed_encoding):
+            yield
     except (csv.Error, pa.ArrowInvalid) as error:
         reason = str(error).partition("\n")[0][:80]
         raise DataError(f"it cannot be split into cells ({reason}). Save it as CSV.") from error

@@ -22,7 +22,7 @@ MAX_BYTES = 500_000_000
 _CHUNK_BYTES = 1 << 22
 
 
-def tables_in(path: Path) -> dict[str, Callable[[], Table]]:
+def tables_in(path: Path, encoding: str | None) -> dict[str, Callable[[], Table]]:
     """A way to make each table in the file: by sheet for a workbook, else the only one."""
     _check_bytes(path.stat().st_size)
     with path.open("rb") as file:
@@ -40,7 +40,7 @@ def tables_in(path: Path) -> dict[str, Callable[[], Table]]:
         raise _damaged(error) from error
     if content.startswith(b"PAR1"):
         return {"": partial(_parquet, content)}
-    return {"": partial(table_from_text, content)}
+    return {"": partial(table_from_text, content, encoding)}
 
 
 def _check_bytes(size: int) -> None:

@@ -7,7 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from _regimes_base.reading.dates import is_counted_date, is_written_date
-from _regimes_base.reading.names import INITIALS, PERMANENT_IDS, Meaning, meaning, plain
+from _regimes_base.reading.names import (
+    ADJUSTMENTS,
+    INITIALS,
+    PERMANENT_IDS,
+    Meaning,
+    meaning,
+    plain,
+)
 from _regimes_base.reading.numbers import NO_VALUE, is_number, parse_numbers, sample
 from regimes.data._errors import NoPricesError, quoted
 
@@ -18,7 +25,7 @@ CLOSES = ("close", "adjusted close")
 RANGE = ("open", "high", "low")
 BAR = (*RANGE, "close")
 FIELDS = {f"{kind}{role}" for kind in ("", "adjusted ", "bid ", "ask ") for role in BAR}
-FIELDS |= {"volume", "divisor", "multiplier"}
+FIELDS |= {"volume", *ADJUSTMENTS}
 TICKER = re.compile(r"\^?[A-Z][A-Z0-9]{0,4}([.=-][A-Z]{1,3})?")
 
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d.*|0{4,6}")
@@ -167,7 +174,7 @@ class Layout:
         column, role = self.table.columns[place], self.meanings[place].role
         if isinstance(column, np.ndarray) and column.dtype.kind == "M":
             return "date"
-        could_count_days = role == "date" or (place == 0 and plain(self.names[0]) in ("", "index"))
+        could_count_days = role == "date" or self._leads_unnamed(place)
         if not could_count_days and self._holds_small_numbers(place):
             return "number"
         cells = self._cells(place)
@@ -178,13 +185,19 @@ class Layout:
             return "date"
         counts_days = could_count_days and _most(cells, is_counted_date)
         plainly_named = role == "date" and (place == 0 or not self.meanings[place].of)
-        if counts_days and (plainly_named or _runs_like_days(cells, len(column))):
+        if counts_days and (plainly_named or _runs_like_days(cells, len(column), place)):
             return "date"
         if _most(cells, _TIME_OF_DAY.fullmatch):
             return "time"
         # Words, such as "not listed", may fill most of a column of prices.
         some_prices = role is None and any(map(_DECIMAL.fullmatch, cells))
         return "number" if some_prices or _most(cells, is_number) else "text"
+
+    def _leads_unnamed(self, place: int) -> bool:
+        """Whether a column with no name comes first or, with no header, first after the words."""
+        if self.table.names:
+            return place == 0 and plain(self.names[0]) in ("", "index")
+        return all(self.kind(before) == "text" for before in range(place))
 
     def _holds_small_numbers(self, place: int) -> bool:
         """The usual column of a wide table, which is quick to tell."""
@@ -199,8 +212,9 @@ def _most(cells: list[str], test: Callable[[str], object]) -> bool:
     return 2 * sum(bool(test(cell)) for cell in cells) > len(cells)
 
 
-def _runs_like_days(cells: list[str], rows: int) -> bool:
+def _runs_like_days(cells: list[str], rows: int, place: int) -> bool:
     """Unnamed numbers are dates if they run one way, and do not merely count the rows."""
     counts = np.array([float(cell.replace(",", ".")) for cell in cells if is_counted_date(cell)])
     steps = np.diff(counts)
-    return bool((steps >= 0).all() or (steps <= 0).all()) and np.ptp(counts) >= rows
+    counts_rows = place == 0 and np.ptp(counts) < rows
+    return bool((steps >= 0).all() or (steps <= 0).all()) and not counts_rows

@@ -11,11 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from _regimes_base.reading.dates import parse_dates
-from _regimes_base.reading.names import CRSP_RETURNS, plain
+from _regimes_base.reading.names import CRSP_RETURNS, NOT_NEEDED, plain
 from _regimes_base.reading.numbers import Column, decimal_mark, parse_numbers
 from regimes.data._bars import Cleaned, Fault, Rows, clean_figures, clean_prices, date_index
 from regimes.data._errors import DataError, NoPricesError, counted, quoted
-from regimes.data._options import Options
+from regimes.data._options import ReadOptions
 
 from ._behaviour import (
     RECENT_ROWS,
@@ -26,28 +26,32 @@ from ._behaviour import (
     refuse_returns,
 )
 from ._blocks import Block, column_blocks, price_blocks, unread_columns
+from ._delimited import doubting_encoding
 from ._formats import tables_in
 from ._layout import BAR, CLOSES, Layout
 from ._rows import check_undated, ragged_rows, rows_by_symbol
 from ._tables import Table, table_from_pandas
 from ._workbooks import RECALCULATE
 
-# Reads one symbol, and gives its prices and notices. Each can fail without the others.
-Reading = Callable[[], Cleaned]
+# Reads one symbol, given its calendar if that is known. Each can fail without the others.
+Reading = Callable[[str | None], Cleaned]
 
-_NOT_NEEDED = ("volume", "sixth", "return")  # a cell that cannot be read counts as empty
 _MIDPOINT = "a minus marks the price as the midpoint of bid and ask; it is read as a plus."
 _UNADJUSTED = "the adjusted close is empty, so the close stands in for it."
 _UNCALCULATED = f"there is no adjusted close. {RECALCULATE}"
 
 
-def readings_in(source: Path | pd.DataFrame | pd.Series, options: Options) -> dict[str, Reading]:
+def readings_in(
+    source: Path | pd.DataFrame | pd.Series, options: ReadOptions
+) -> dict[str, Reading]:
     """A reading for each symbol in ``source``; the key is empty if it names none."""
     if not isinstance(source, Path):
         return _TableReader(table_from_pandas(source), options).readings()
-    tables = tables_in(source)
+    tables = tables_in(source, options.encoding)
     if len(tables) == 1:
-        return _readings_of_only(tables.popitem()[1](), options)
+        table = tables.popitem()[1]()
+        with doubting_encoding(table.in_code_page):
+            return _TableReader(table, options).readings()
 
     sheets: dict[str, dict[str, Reading]] = {}
     reasons: dict[str, str] = {}
@@ -73,23 +77,14 @@ def readings_in(source: Path | pd.DataFrame | pd.Series, options: Options) -> di
     }
 
 
-def _readings_of_only(table: Table, options: Options) -> dict[str, Reading]:
-    try:
-        return _TableReader(table, options).readings()
-    except DataError as error:
-        if table.in_code_page and not str(error).isascii():
-            raise DataError(f"{error} If that looks garbled, save the file as UTF-8.") from error
-        raise
-
-
-def _fail(error: DataError) -> Cleaned:
+def _fail(error: DataError, calendar: str | None) -> Cleaned:
     raise error
 
 
 class _TableReader:
     """Parses each column once, however many symbols share it."""
 
-    def __init__(self, table: Table, options: Options) -> None:
+    def __init__(self, table: Table, options: ReadOptions) -> None:
         self.table, self.options, self.layout = table, options, Layout(table)
         if not len(table.lines):
             raise NoPricesError("it has no rows. Supply a history of prices.")
@@ -120,10 +115,15 @@ class _TableReader:
                 readings[name] = partial(self._read, parsed, rows)
         return readings
 
-    def _read(self, parsed: Callable[[], tuple[Rows, list[str]]], rows: np.ndarray) -> Cleaned:
-        source, notices = parsed()
-        clean = clean_figures if self.options.unit else clean_prices
-        cleaned = clean(source, rows, self.options.window)
+    def _read(
+        self, parsed: Callable[[], tuple[Rows, list[str]]], rows: np.ndarray, calendar: str | None
+    ) -> Cleaned:
+        with doubting_encoding(self.table.in_code_page):
+            source, notices = parsed()
+            if self.options.unit:
+                cleaned = clean_figures(source, rows, self.options.window)
+            else:
+                cleaned = clean_prices(source, rows, self.options.window, calendar)
         notices, self.notices = self.notices + notices, []
         return cleaned._replace(notices=notices + cleaned.notices)
 
@@ -218,7 +218,7 @@ class _TableReader:
                 unreadable[role] & (priced | (role in closes)), partial(self._no_number, role, at)
             )
             for role, at in block.fields.items()
-            if role not in _NOT_NEEDED
+            if role not in NOT_NEEDED and role != "sixth"
         ]
         for role in BAR:
             if f"ask {role}" in values:

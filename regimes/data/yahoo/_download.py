@@ -13,13 +13,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from _regimes_base.reading.late_closes import closed_at_next_open, first_late_close
 from regimes.data import _calendars as calendars
 from regimes.data._errors import RateLimitError, UnknownTickerError, YahooError
 from regimes.data._instruments import untradable_kind
+from regimes.data._repairs import REDATED
 from regimes.data._venues import calendar_of
 
 from ._history import PRICES, ROLES, History, rescaled
-from ._hours import closed_at_next_open, closes_are_opens, finished, hours_of
+from ._hours import finished, hours_of
 
 RETRY_WAITS = (1.0, 3.0)  # seconds
 _RETRY_DEADLINE = 60.0  # no attempt starts later than this after the first
@@ -115,17 +117,15 @@ def _attempt(ticker: str, older: bool) -> History:
 
 def with_closes_redated(history: History) -> History:
     """A currency's history with each close on its own day."""
-    if not closes_are_opens(history.bars):
+    columns = {role: column.to_numpy() for role, column in history.bars.items()}
+    if (first := first_late_close(columns, is_currency=True)) is None:
         return history
+    bars = pd.DataFrame(closed_at_next_open(columns, first), history.bars.index).iloc[:-1]
     return replace(
         history,
-        bars=closed_at_next_open(history.bars),
+        bars=bars[bars.index.day_of_week < 5],
         hours=history.hours and history.hours._replace(needs_next_open=True),
-        notices=[
-            *history.notices,
-            "Yahoo's close for a currency is about the day's open, so each day closes here at "
-            "the next day's open.",
-        ],
+        notices=[*history.notices, REDATED],
     )
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from regimes.data import _calendars as calendars
@@ -54,24 +53,6 @@ def finished(
         bars = bars[bars.index.day_of_week < 5]
     day = pd.Timestamp((end - pd.Timedelta(seconds=1)).date())
     return bars[bars.index < (day if running else day + _DAY)]
-
-
-def closes_are_opens(bars: pd.DataFrame) -> bool:
-    """Whether many a day's "close" is about its open, as Yahoo has it for currencies."""
-    during, whole = (bars["close"] - bars["open"]).abs(), bars["close"].diff().abs()
-    return bool((during < whole / 4).sum() > (whole > 0).sum() / 4)
-
-
-def closed_at_next_open(bars: pd.DataFrame) -> pd.DataFrame:
-    """A currency's weekdays, each ending where the next begins. The last has no end yet."""
-    close = bars["open"].where(bars["open"] > 0, bars["close"]).shift(-1)
-    redated = bars.assign(
-        close=close,
-        high=np.maximum(bars["high"], close),
-        low=np.minimum(bars["low"], close),
-        **{"adjusted close": close},
-    ).iloc[:-1]
-    return redated[redated.index.day_of_week < 5]
 
 
 def _session(facts: Facts) -> tuple[pd.Timestamp, pd.Timestamp] | None:

@@ -14,7 +14,7 @@ import pandas as pd
 
 from _regimes_base.cache import cache_dir
 from regimes.data import _calendars as calendars
-from regimes.data._bars import Rows, Window, clean_prices
+from regimes.data._bars import Cleaned, Rows, Window, clean_prices
 from regimes.data._errors import DataError, UnknownTickerError, YahooError, counted
 from regimes.data._instruments import ALIASES
 from regimes.data._market import Market
@@ -112,17 +112,18 @@ class Yahoo:
         return f"{error}, and nothing is cached. {advice}"
 
 
-def _prices(bars: pd.DataFrame, window: Window) -> tuple[pd.DataFrame, list[str]]:
+def _prices(history: History, window: Window) -> Cleaned:
+    bars = history.bars
     values = {role: bars[role].to_numpy() for role in bars}
     rows = Rows(bars.index.to_numpy().astype("datetime64[D]"), values)
-    return clean_prices(rows, np.arange(len(bars)), window)
+    return clean_prices(rows, np.arange(len(bars)), window, history.calendar)
 
 
-def _rates(bars: pd.DataFrame, window: Window) -> tuple[pd.DataFrame, list[str]]:
-    rates = bars.loc[window.start : window.end, ["close"]].rename_axis("date")
+def _rates(history: History, window: Window) -> Cleaned:
+    rates = history.bars.loc[window.start : window.end, ["close"]].rename_axis("date")
     if rates.empty:
         raise DataError(f"Yahoo has no rate{window}. Widen start and end.")
-    return rates, []
+    return Cleaned(rates, [])
 
 
 def _market(
@@ -131,10 +132,10 @@ def _market(
     window: Window,
     trouble: str = "",
     *,
-    clean: Callable[[pd.DataFrame, Window], tuple[pd.DataFrame, list[str]]],
+    clean: Callable[[History, Window], Cleaned],
 ) -> Market:
     bars = history.bars
-    prices, notices = clean(bars, window)
+    prices, notices, _ = clean(history, window)
     notices = [*history.notices, *_repairs(history, prices.index), *notices]
     if window.end is None:
         notices += _too_early(history)

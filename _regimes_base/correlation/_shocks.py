@@ -1,0 +1,88 @@
+"""Several markets' returns, put on one scale and one clock so that they can be compared."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from _regimes_base.clock import Clock, leads
+
+_SCALE_HALF_LIFE = 32
+_REFIT_EVERY, _LAG_WINDOW = 63, 1024  # bars, for how far a market follows the later ones
+_SATURDAY, _WEEK = 5, 7
+
+
+def shared_days(closes: pd.DataFrame) -> np.ndarray:
+    """The rows to compare markets on: all but the weekends that one of them takes off.
+
+    A coin's Monday then spans the weekend, as a stock's does.
+    """
+    dates = closes.index
+    if not isinstance(dates, pd.DatetimeIndex) or not (weekend := dates.weekday >= _SATURDAY).any():
+        return np.ones(len(closes), dtype=bool)
+    is_shut = closes.isna() & closes.ffill(limit=_WEEK).notna()
+    return ~(weekend & is_shut.any(axis=1).to_numpy())
+
+
+class Shocks:
+    """Each log return over the volatility of the weeks that end with it, which also limits a jump.
+
+    Attributes
+    ----------
+    values : ndarray
+        A row for each close and a column for each symbol; zero where there is no return.
+    seen : ndarray
+        Where there is one. After a holiday it spans the days since the last price.
+    """
+
+    def __init__(self, closes: pd.DataFrame, clocks: Sequence[Clock | None] = ()) -> None:
+        logs = pd.DataFrame(np.log(closes.to_numpy()))
+        returns = logs - logs.ffill().shift()
+        scale = (returns**2).ewm(halflife=_SCALE_HALF_LIFE, ignore_na=True).mean().to_numpy()
+        self.seen = np.ascontiguousarray(returns.notna().to_numpy() & (scale > 0))
+        self.values = np.zeros(closes.shape)
+        np.divide(returns.to_numpy(), np.sqrt(scale), out=self.values, where=self.seen)
+        self._clocks = clocks or [None] * closes.shape[1]
+
+    def over(self, horizon: int) -> np.ndarray:
+        """The values as they add up over ``horizon`` bars.
+
+        A market that closes early takes in the rest of the day's news on its next bar, so daily
+        correlations understate a week's risk. That news is moved back to the day on which it came,
+        but for the last day's, which falls outside the horizon (Burns, Engle and Mezrich 1998).
+        """
+        if horizon == 1 or self._late_news is None:
+            return self.values
+        return self.values + (1 - 1 / horizon) * self._late_news
+
+    @cached_property
+    def _late_news(self) -> np.ndarray | None:
+        """What each market has yet to take in, less what it took in late; None if none is early."""
+        early_from = self._early_from()
+        values, n_rows = self.values, len(self.values)
+        if early_from.min() >= n_rows:
+            return None
+        news = np.zeros_like(values)
+        for start in range(early_from.min(), n_rows, _REFIT_EVERY):
+            early, past = early_from <= start, values[max(start - _LAG_WINDOW, 0) : start]
+            slopes = _slopes(past[1:, early], past[:-1, ~early])
+            owed = values[start - 1 : start + _REFIT_EVERY, ~early] @ slopes
+            news[start : start + _REFIT_EVERY, early] = np.diff(owed, axis=0)
+        return news * self.seen
+
+    def _early_from(self) -> np.ndarray:
+        """For each symbol, the row from which its moves have shown that it closes before another."""
+        codes = pd.factorize(pd.Series([clock and str(clock) for clock in self._clocks]))[0]
+        together = (codes[:, None] == codes) & (codes >= 0) | np.eye(len(codes), dtype=bool)
+        rows = np.full(len(codes), len(self.values))
+        for column, lead in leads(np.where(self.seen, self.values, np.nan), ~together).items():
+            rows[column] = lead.clear_at
+        return rows
+
+
+def _slopes(followers: np.ndarray, leaders: np.ndarray) -> np.ndarray:
+    """Of each follower on the leaders, by one step of partial least squares, which suits many."""
+    directions = leaders.T @ followers
+    spread = ((leaders @ directions) ** 2).sum(axis=0)
+    return directions * (directions**2).sum(axis=0) / np.maximum(spread, 1e-300)

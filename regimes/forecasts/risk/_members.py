@@ -1,0 +1,110 @@
+"""Several symbols' variances and correlations, from which any portfolio's variance follows."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from _regimes_base.clock import clock_of
+from _regimes_base.correlation import FEWEST_RETURNS, Correlations, Shocks, shared_days
+from _regimes_base.progress import track
+from strategies.portfolios import Panel, naming
+
+from ._forecast import RiskForecast
+from ._history import TooShortError
+
+OneMarket = Callable[[pd.DataFrame], RiskForecast]
+
+
+class Members:
+    """The symbols of a ``panel``. Arrays have a row for each of ``dates`` and a column for each.
+
+    Attributes
+    ----------
+    rows : ndarray
+        The panel's rows that are used: all but the weekends that some of the symbols take off.
+    closes : DataFrame
+        On those rows.
+    """
+
+    def __init__(self, panel: Panel, forecast: OneMarket, horizons: Iterable[int]) -> None:
+        self.panel, self._forecast, self._horizons = panel, forecast, tuple(horizons)
+        self.rows = shared_days(panel.close)
+        self.closes = panel.close if self.rows.all() else panel.close[self.rows]
+        self.dates, self.symbols = self.closes.index, panel.symbols
+        self._variances: dict[int, np.ndarray] = {}
+        self._correlations: dict[int, Correlations] = {}
+
+    @cached_property
+    def trading(self) -> np.ndarray:
+        """Where a symbol has had a price of late."""
+        return self.panel.trading()[self.rows]
+
+    @cached_property
+    def returns(self) -> np.ndarray:
+        """The simple return up to each close; zero where there is no new price."""
+        carried = self.closes.ffill().to_numpy()
+        returns = np.zeros(carried.shape)
+        returns[1:] = np.nan_to_num(carried[1:] / carried[:-1] - 1)
+        return returns
+
+    def variances(self, horizon: int) -> np.ndarray:
+        """Each symbol's own forecast, which stands through its holidays; NaN where it has none."""
+        if horizon not in self._variances:
+            # A symbol's models serve every horizon, but take too much memory to keep for hundreds.
+            wanted = {horizon, *self._horizons} - self._variances.keys()
+            found = {bars: np.full(self.closes.shape, np.nan, order="F") for bars in wanted}
+            columns = range(len(self.symbols))
+            for column in track(columns, len(columns), "Forecasting", True):
+                self._fill(found, column)
+            for bars, values in found.items():
+                standing = pd.DataFrame(values, copy=False).ffill().to_numpy()
+                self._variances[bars] = np.where(self.trading, standing, np.nan)
+        return self._variances[horizon]
+
+    def correlations(self, horizon: int) -> Correlations:
+        """Those of the latest horizon are kept."""
+        if horizon not in self._correlations:
+            self._correlations = {horizon: Correlations(self._shocks, horizon)}
+        return self._correlations[horizon]
+
+    def exposures(self, weights: np.ndarray, horizon: int) -> np.ndarray:
+        """The ``weights`` of each close times the volatilities over the horizon.
+
+        A holding that is too new for a forecast is never taken for cash. It is as volatile as it
+        has been so far, and in its first month at least as volatile as the median symbol.
+        """
+        variances = self.variances(horizon)
+        if (is_new := np.isnan(variances) & (weights != 0)).any():
+            columns, rows = is_new.any(axis=0), is_new.any(axis=1)
+            priced = self.closes.notna().to_numpy()[:, columns]
+            counts = np.maximum(priced.cumsum(axis=0) - 1, 1)[rows]
+            own = horizon * (self.returns[:, columns] ** 2).cumsum(axis=0)[rows] / counts
+            usual = pd.DataFrame(variances[rows]).median(axis=1).to_numpy()[:, None]
+            stand_ins = np.full(variances.shape, np.nan)
+            stand_ins[np.ix_(rows, columns)] = np.maximum(own, usual * (counts < FEWEST_RETURNS))
+            variances = np.where(is_new, stand_ins, variances)
+        return np.where(weights == 0, 0.0, weights * np.sqrt(variances))
+
+    @cached_property
+    def _shocks(self) -> Shocks:
+        return Shocks(self.closes, [clock_of(self.panel.bars(each)) for each in self.symbols])
+
+    def _fill(self, found: dict[int, np.ndarray], column: int) -> None:
+        symbol = self.symbols[column]
+        bars = self.panel.bars(symbol)
+        rows = np.flatnonzero(self.panel.close[symbol].notna())
+        if not (shared := self.rows[rows]).all():  # a Monday's range would lack the weekend
+            bars = bars.loc[shared, ["close"]]
+        if len(bars) < 2:
+            return
+        priced = self.closes[symbol].notna().to_numpy()
+        with naming(symbol):
+            try:
+                risk = self._forecast(bars)
+            except TooShortError:
+                return
+            for horizon, values in found.items():
+                at = risk.at(horizon)
+                values[priced, column] = at.history.padded(at.variance)

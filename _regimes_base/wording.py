@@ -69,3 +69,10 @@ def expectation(
         f"past made {past_bps:+.1f}{' in all' if is_alpha else ''}. A year of such {bar}s comes to "
         f"{yearly:+.1%}, and has a chance of {never_certain(p_gain)} of being a gain."
     )
+
+
+def listed(names: list[str], most: int = 6) -> str:
+    """Such as "A, B and 5 others"."""
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1} others"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

@@ -23,9 +23,13 @@ from .detectors import compare_detectors as compare_detectors
 from .detectors import make_detector as make_detector
 from .forecasts.odds import RegimeForecast as RegimeForecast
 from .forecasts.odds import forecast_regime as forecast_regime
+from .forecasts.risk import CovarianceForecast as CovarianceForecast
 from .forecasts.risk import GARCHForecaster as GARCHForecaster
 from .forecasts.risk import HARForecaster as HARForecaster
+from .forecasts.risk import PortfolioRisk as PortfolioRisk
+from .forecasts.risk import Replay as Replay
 from .forecasts.risk import RiskForecast as RiskForecast
+from .forecasts.risk import forecast_covariance as forecast_covariance
 from .forecasts.risk import forecast_risk as forecast_risk
 from .markov import MarkovChain as MarkovChain
 from .markov import RegimeChains as RegimeChains

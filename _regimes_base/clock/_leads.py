@@ -18,6 +18,7 @@ class Lead(NamedTuple):
 
     leader: int
     since: int
+    clear_at: int  # the first row whose earlier ones showed a lead, for what must never look ahead
 
 
 def leads(
@@ -81,7 +82,7 @@ def leads(
         first = int(since.argmin())
         from_the_start = since[first] <= starts[column] + 1
         found[column] = Lead(
-            int(leaders[places[first]]), 0 if from_the_start else int(since[first])
+            int(leaders[places[first]]), 0 if from_the_start else int(since[first]), int(seen.min())
         )
     return found
 

@@ -10,6 +10,7 @@ from _regimes_base.clock import Clock, leads
 
 _SCALE_HALF_LIFE = 32
 _REFIT_EVERY, _LAG_WINDOW = 63, 1024  # bars, for how far a market follows the later ones
+_MOST_LEADERS = 32  # the symbols of one market share its news, so some can speak for all
 _SATURDAY, _WEEK = 5, 7
 
 
@@ -19,7 +20,10 @@ def shared_days(closes: pd.DataFrame) -> np.ndarray:
     A coin's Monday then spans the weekend, as a stock's does.
     """
     dates = closes.index
-    if not isinstance(dates, pd.DatetimeIndex) or not (weekend := dates.weekday >= _SATURDAY).any():
+    if (
+        not isinstance(dates, pd.DatetimeIndex)
+        or not (weekend := dates.day_of_week >= _SATURDAY).any()
+    ):
         return np.ones(len(closes), dtype=bool)
     is_shut = closes.isna() & closes.ffill(limit=_WEEK).notna()
     return ~(weekend & is_shut.any(axis=1).to_numpy())
@@ -72,11 +76,15 @@ class Shocks:
         return news * self.seen
 
     def _early_from(self) -> np.ndarray:
-        """For each symbol, the row from which its moves have shown that it closes before another."""
+        """The row from which each symbol's moves have shown that it closes before another."""
         codes = pd.factorize(pd.Series([clock and str(clock) for clock in self._clocks]))[0]
-        together = (codes[:, None] == codes) & (codes >= 0) | np.eye(len(codes), dtype=bool)
-        rows = np.full(len(codes), len(self.values))
-        for column, lead in leads(np.where(self.seen, self.values, np.nan), ~together).items():
+        columns, rows = np.arange(len(codes)), np.full(len(codes), len(self.values))
+        spread = np.linspace(0, len(codes) - 1, _MOST_LEADERS).round().astype(np.intp)
+        leaders = np.union1d(spread, np.unique(codes, return_index=True)[1])
+        timed = (codes[:, None] >= 0) & (codes[leaders] >= 0)
+        abroad = timed & (codes[:, None] != codes[leaders])
+        pairs = (abroad | ~timed) & (columns[:, None] != leaders)
+        for column, lead in leads(self.values, leaders, pairs, abroad).items():
             rows[column] = lead.clear_at
         return rows
 

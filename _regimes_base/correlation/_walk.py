@@ -45,29 +45,45 @@ class Correlations:
         self._shocks, self._seen = shocks.over(horizon), shocks.seen
         counts = self._seen.cumsum(axis=0)
         self.known = counts >= FEWEST_RETURNS
-        self._is_due = self._seen & np.isin(counts, _BACKFILLS, kind="table")
-        self._is_due &= (counts == FEWEST_RETURNS) | ~self._seen[:_BLOCK].any(axis=0)
-        rows = np.arange(len(counts))
-        self._starts = rows[(rows % _BLOCK == 0) | self._is_due.any(axis=1)]
+        rows, self._firsts = np.arange(len(counts)), self._seen.argmax(axis=0)
+        # A block starts when a symbol becomes known, so that its columns never change.
+        is_start = (rows % _BLOCK == 0) | (self._seen & (counts == FEWEST_RETURNS)).any(axis=1)
+        self._starts = rows[is_start]
+        stages = np.searchsorted(_BACKFILLS, counts[is_start], side="right")
+        self._is_due = np.diff(stages, axis=0, prepend=0) > 0
+        self._is_due &= (stages == 1) | (self._firsts > _BLOCK)
         self._lean = _lean(self._shocks * self.known, self.known, horizon)
         self._lasting = _HALF_LIVES / (_HALF_LIVES + horizon)  # a short memory fades within it
         self._restart()
 
-    def volatilities(self, exposures: np.ndarray) -> np.ndarray:
+    def volatilities(self, exposures: np.ndarray, trading: np.ndarray | bool = True) -> np.ndarray:
         """At each close, that of a sum whose parts have the signed volatilities ``exposures``.
 
-        Until a symbol's correlations are known, it is taken to move with the sum.
+        A symbol whose correlations are not known, or that is not ``trading``, moves with the sum.
         """
-        variances = np.empty(len(exposures))
+        variances, known = np.empty(len(exposures)), exposures * (self.known & trading)
         for start in self._starts:
             block = self._block_at(start)
-            variances[block.rows] = block.variances((exposures[block.rows]) * self.known[start])
-        return np.sqrt(variances.clip(0.0)) + np.abs(exposures * ~self.known).sum(axis=1)
+            variances[block.rows] = block.variances(known[block.rows])
+        return np.sqrt(variances.clip(0.0)) + np.abs(exposures - known).sum(axis=1)
 
     def matrix(self, row: int) -> np.ndarray:
         """At one close, with zeros for a symbol that is not known. Rising rows are the quickest."""
         block = self._block_at(row)
         return block.matrix(row - block.rows.start)
+
+    def usual(self, row: int) -> np.ndarray:
+        """The plain correlations of the last several years, at one close."""
+        block = self._block_at(row)
+        sums = block.sums(-1, row - block.rows.start)
+        sizes = np.sqrt(np.maximum(sums.diagonal(), _TINY))
+        return sums / np.outer(sizes, sizes)
+
+    def contributions(self, exposures: np.ndarray, trading: np.ndarray, row: int) -> np.ndarray:
+        """Each part's share of one close's :meth:`volatilities`, to which they add up."""
+        known = exposures * (self.known[row] & trading)
+        parts = known * (self.matrix(row) @ known)
+        return parts / (np.sqrt(parts.sum()) or 1.0) + np.abs(exposures - known)
 
     def _restart(self) -> None:
         n_symbols = self._shocks.shape[1]
@@ -93,8 +109,8 @@ class Correlations:
         self._place += 1
         start, *later = self._starts[self._place : self._place + 2].tolist()
         rows = slice(start, later[0] if later else len(self._shocks))
-        if self._is_due[start].any():
-            self._backfill(np.flatnonzero(self._is_due[start]), start)
+        if (is_due := self._is_due[self._place]).any():
+            self._backfill(np.flatnonzero(is_due), start)
         self._filled[rows] = self._shocks[rows] * self.known[start]
         crowding = self.known[start].sum() / np.minimum(np.r_[rows] + 1, _LONGEST_SAMPLE)
         doubt = np.maximum(crowding**2 / (1 + crowding**2), _TINY**0.5)
@@ -105,16 +121,15 @@ class Correlations:
 
         Zeros there would make a new listing look unrelated to everything for years.
         """
-        past, firsts = self._filled[:now], self._seen[: now + 1].argmax(axis=0)
+        past, firsts = self._filled[:now], self._firsts
         past[:, columns] = self._shocks[:now, columns]
         for column in columns:
             first = firsts[column]
             if len(elders := np.flatnonzero(self.known[now] & (firsts < first - FEWEST_RETURNS))):
                 past[:first, column] = _likely_past(past, first, column, elders)
-        faded = _DECAYS[:, None] ** np.arange(now)[::-1]
+        faded = np.exp(np.log(_DECAYS)[:, None] * np.arange(now)[::-1])
         for sums, weights in zip(self._sums, faded, strict=True):
-            kept = weights > _TINY**2
-            rows = slice(int(kept.argmax()), None)
+            rows = slice(int((weights > _TINY).argmax()), None)
             sums[columns] = (past[rows, columns].T * weights[rows]) @ past[rows]
             sums[:, columns] = sums[columns].T
 
@@ -154,13 +169,17 @@ class _Block:
         weights = (1 - self._doubt[day]) * self._long_weights
         memories = range(len(_DECAYS))[_LONG]
         for memory, weight, scales in zip(memories, weights, self._rest_scales, strict=True):
-            sums = self._carried[memory, day] * self._sums[memory]
-            sums += (self.shocks.T * self._faded[memory, day]) @ self.shocks
+            sums = self.sums(memory, day)
             sums -= np.outer(self._shared[memory, day], self._shared[memory, day])
             found += weight * sums * np.outer(rest * scales[day], rest * scales[day])
         found = (found + found.T) / 2
         np.fill_diagonal(found, 1.0)
         return found
+
+    def sums(self, memory: int, day: int) -> np.ndarray:
+        """The faded sums of the products of each pair's shocks, up to one of the block's days."""
+        within = (self.shocks.T * self._faded[memory, day]) @ self.shocks
+        return self._carried[memory, day] * self._sums[memory] + within
 
     @cached_property
     def _long_weights(self) -> np.ndarray:
@@ -205,11 +224,10 @@ def _likely_past(shocks: np.ndarray, first: int, column: int, elders: np.ndarray
 
     It is fitted on the elders' mean and on the one that it is most like.
     """
-    own, since = shocks[first:, column], shocks[first:, elders]
-    likeness = np.abs(own @ since) / np.sqrt(_dots(since.T, since.T) + _TINY)
-    blend = np.zeros((shocks.shape[1], 2))
-    blend[elders, 0], blend[elders[likeness.argmax()], 1] = 1 / len(elders), 1.0
-    guides = shocks @ blend
+    own, since = shocks[first:, column].copy(), shocks[first:]
+    likeness = (np.abs(own @ since) / np.sqrt(_dots(since.T, since.T) + _TINY))[elders]
+    mean = np.bincount(elders, minlength=shocks.shape[1]) / len(elders)
+    guides = np.column_stack([shocks @ mean, shocks[:, elders[likeness.argmax()]]])
     slopes = np.linalg.lstsq(guides[first:], own, rcond=1e-3)[0]
     return guides[:first] @ slopes + np.resize(own - guides[first:] @ slopes, first)
 

@@ -2,3 +2,8 @@ from ._allocation import WEIGHTINGS as WEIGHTINGS
 from ._allocation import weigh as weigh
 from ._charts import plot_weights as plot_weights
 from ._orders import CALENDARS as CALENDARS
+from ._orders import GivenWeights as GivenWeights
+from ._orders import standing_weights as standing_weights
+from ._panel import ManyPrices as ManyPrices
+from ._panel import Panel as Panel
+from ._panel import naming as naming

@@ -10,16 +10,16 @@ from _regimes_base.alignment import align
 from _regimes_base.causality import weakest
 from _regimes_base.checks import known_name, number, positive_number
 from _regimes_base.frames import dated
-from _regimes_base.kernels import kernel
-from strategies._inputs import Floats, Mask, Positions
+from strategies._inputs import Floats, Positions
 from strategies.rules._decisions import DecidedPositions, decide
 from strategies.rules._per_regime import decide_by_regime
 from strategies.rules._sizing import VOLATILITY_WINDOW, sizing_volatility
 
+from ._joint_risk import JointRisk
 from ._orders import weight_table
 from ._panel import ManyPrices, Panel, naming
 
-WEIGHTINGS = ("equal", "equal_risk")
+WEIGHTINGS = ("equal", "equal_risk", "risk_parity")
 
 Rules: TypeAlias = Positions | str | Mapping[Hashable, Positions | str]
 Weighting: TypeAlias = str | Mapping[Any, float]
@@ -53,12 +53,14 @@ def allocate(
         other regimes are flat.
     labels : Series, DataFrame or mapping, optional
         One market's regimes, by which every symbol is traded, or each symbol's own.
-    weighting : {"equal", "equal_risk"} or mapping
-        Shares among the symbols that are trading: equal, or in inverse proportion to volatility.
+    weighting : {"equal", "equal_risk", "risk_parity"} or mapping
+        Shares among the symbols that are trading: equal; in inverse proportion to volatility; or
+        such that each adds as much to the portfolio's risk as any other, given their correlations.
         Or each symbol's fixed share, such as ``{"SPY": 0.6, "IEF": 0.4}``.
     target_volatility : float, optional
         Scale the book to this volatility, 0.1 being 10% a year, by each symbol's ``volatility``
-        and the past year's correlations. If the largest position is a half, so is the risk.
+        and the correlations that ``regimes.forecast_covariance`` expects. If the largest position
+        is a half, so is the risk.
     max_leverage : float
         The most that the target may hold, longs and shorts together. Above 1 the book may borrow,
         so give it a ``cash_rate``.
@@ -127,25 +129,28 @@ def weigh(
         weighting = known_name("weighting", weighting, WEIGHTINGS)
     max_leverage = positive_number("max_leverage", max_leverage)
     ready, sides = positions.notna().to_numpy(), positions.fillna(0.0).to_numpy()
-    risk = np.ones_like(sides)
-    if weighting == "equal_risk" or target_volatility is not None:
+    risk, joint = np.ones_like(sides), JointRisk(panel)
+    by_risk = weighting in ("equal_risk", "risk_parity")
+    if by_risk or target_volatility is not None:
         risk = _volatilities(panel, volatility)
         ready = ready & (risk > 0)
     elif volatility is not None:
-        raise ValueError('volatility is used only by "equal_risk" and a target_volatility.')
+        raise ValueError("volatility is used only by a weighting by risk and a target_volatility.")
     started = np.logical_or.accumulate(ready.any(axis=1))
     if not started.any():
         raise ValueError("No symbol has the history that its regime or its volatility needs.")
     if isinstance(weighting, Mapping):
         shares = weight_table(weighting, panel).fillna(0.0).to_numpy() * ready
     else:
-        shares = np.where(ready, risk if weighting == "equal_risk" else 1.0, np.inf) ** -1
+        shares = np.where(ready, risk if by_risk else 1.0, np.inf) ** -1
+        if weighting == "risk_parity":
+            shares *= joint.equal_contributions(ready)
         shares[ready.any(axis=1)] /= shares[ready.any(axis=1)].sum(axis=1, keepdims=True)
     weights = sides * shares
     if target_volatility is not None:
         target = number("target_volatility (0.1 is 10% a year)", target_volatility, 1e-4, 3.0)
         wanted = target * np.abs(sides * (shares != 0)).max(axis=1)
-        expected = _book_volatility(panel, weights, risk, ready)
+        expected = joint.volatility(np.where(ready, weights * risk, 0.0))
         with np.errstate(divide="ignore", invalid="ignore"):
             scale = np.fmin(wanted / expected, max_leverage / np.abs(weights).sum(axis=1))
         weights = weights * np.where(np.isfinite(scale), scale, 0.0)[:, None]
@@ -195,38 +200,3 @@ def _volatilities(panel: Panel, given: BySymbol | None) -> Floats:
         still = (close.diff() == 0).rolling(VOLATILITY_WINDOW).mean() > 0.5
         columns[symbol] = risk.mask(still, 0.0)
     return on_all_dates(panel, columns).to_numpy(dtype=np.float64)
-
-
-def _book_volatility(panel: Panel, weights: Floats, risk: Floats, ready: Mask) -> Floats:
-    """From each symbol's ``risk``, and the correlations of the past year's moves over theirs."""
-    logs, risk = np.log(panel.carried()), np.where(ready, risk, np.nan)
-    # Limited, so that one jump does not set a year's correlations.
-    moves = np.diff(logs, axis=0, prepend=np.nan) * np.sqrt(panel.periods_per_year)
-    shocks = np.nan_to_num(moves / np.vstack([risk[:1], risk[:-1]])).clip(-5.0, 5.0)
-    window = max(round(panel.periods_per_year), VOLATILITY_WINDOW)
-    past = pd.DataFrame(shocks**2).rolling(window, min_periods=1).sum().to_numpy()
-    seen = pd.DataFrame(shocks != 0).rolling(window, min_periods=1).sum().to_numpy()
-    exposures, known = np.nan_to_num(weights * risk), seen >= VOLATILITY_WINDOW
-    loadings = np.divide(exposures, np.sqrt(np.abs(past)), where=known, out=0 * exposures)
-    variance = _replayed(np.ascontiguousarray(loadings), np.ascontiguousarray(shocks.T), window)
-    # Until its correlations are known, a symbol is taken to move with the book.
-    return np.sqrt(variance) + np.abs(exposures * ~known).sum(axis=1)
-
-
-@kernel
-def _replayed(loadings: Floats, shocks: Floats, window: int) -> Floats:
-    """Each day's sum of squares of what its loadings make of the last ``window`` shocks.
-
-    That is a quadratic form in their covariances, in time that is linear in the symbols.
-    """
-    variance = np.zeros(len(loadings))
-    for day in range(len(loadings)):
-        start = max(day + 1 - window, 0)
-        results = np.zeros(day + 1 - start)
-        for symbol in range(len(shocks)):
-            loading, own = loadings[day, symbol], shocks[symbol, start : day + 1]
-            for past in range(len(results)):
-                results[past] += loading * own[past]
-        for result in results:
-            variance[day] += result * result
-    return variance

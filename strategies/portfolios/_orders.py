@@ -1,7 +1,7 @@
 """Whatever a user passes as weights becomes orders on the dates of the prices."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,8 @@ from strategies.engine._pricing import read_only
 from ._panel import Panel
 
 CALENDARS = {"daily": "D", "weekly": "W", "monthly": "M", "quarterly": "Q", "yearly": "Y"}
+
+GivenWeights: TypeAlias = pd.DataFrame | pd.Series | Mapping[Any, Any] | np.ndarray
 
 _MOST_WEIGHT = 20.0
 
@@ -75,6 +77,14 @@ def orders_of(
         due = (rows[first:] >= 0) | (band > 0)
     due[np.argmax(standing >= 0)] = True
     return WeightOrders(read_only(weights), np.where(due, standing, -1), band)
+
+
+def standing_weights(weights: GivenWeights, panel: Panel) -> tuple[Floats, int]:
+    """The latest of ``weights`` at each close, and the row of the first, which also fills those
+    before it."""
+    table, rows, _ = orders_of(weight_table(weights, panel), panel, 0, "daily", 0.0)
+    first = int((rows >= 0).argmax())
+    return table[np.where(rows >= 0, rows, rows[first])], first
 
 
 def _as_table(weights: Any, panel: Panel) -> pd.DataFrame:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from _regimes_base import series
 from _regimes_base.causality import LookAheadError
+from _regimes_base.clock import Clock, clock_of
 from _regimes_base.frames import as_pandas, dated
 from _regimes_base.reading.names import meaning
 from _regimes_base.units import refuse_gross_returns
@@ -74,6 +75,10 @@ class Panel:
     def bars(self, symbol: Hashable) -> pd.DataFrame:
         """One symbol's prices on its own dates."""
         return self._bars[symbol] if self._bars else self.close[symbol].dropna().to_frame("close")
+
+    def clocks(self) -> list[Clock | None]:
+        """The clock that each symbol's prices carry."""
+        return [clock_of(self._bars.get(symbol, self.close)) for symbol in self.symbols]
 
     def as_given(self) -> pd.DataFrame | dict[Hashable, pd.DataFrame]:
         """What a user's function gets."""

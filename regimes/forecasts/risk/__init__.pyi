@@ -1,4 +1,9 @@
+from ._covariance import CovarianceForecast as CovarianceForecast
+from ._covariance import forecast_covariance as forecast_covariance
 from ._forecast import RiskForecast as RiskForecast
 from ._forecasters import GARCHForecaster as GARCHForecaster
 from ._har import HARForecaster as HARForecaster
+from ._portfolio import PortfolioRisk as PortfolioRisk
+from ._replay import NoPricesError as NoPricesError
+from ._replay import Replay as Replay
 from ._run import forecast_risk as forecast_risk

@@ -89,7 +89,7 @@ class CovarianceForecast(Result):
     @cached_property
     def _is_forecast(self) -> np.ndarray:
         known = self._members.correlations(self.horizon).known
-        return known & (self._members.variances(self.horizon) > 0)
+        return known & self._members.trading & (self._members.variances(self.horizon) > 0)
 
     def _row(self, date: Day | None) -> int:
         dates = self._members.dates

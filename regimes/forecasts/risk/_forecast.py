@@ -19,7 +19,7 @@ from _regimes_base.wording import bar_name
 from regimes.detectors import QuantileDetector
 
 from ._forecasters import RIVALS, checked_horizon
-from ._horizon import Horizon, Models
+from ._horizon import Horizon, VarianceModels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,7 +42,7 @@ class RiskForecast(Result):
     """
 
     horizons: tuple[int, ...]
-    _models: Models
+    _models: VarianceModels
     _known: dict[int, Horizon] = field(default_factory=dict)
 
     @property

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property, partial
-from typing import TypeGuard
+from typing import Protocol, TypeGuard
 
 import numpy as np
 
@@ -36,13 +36,33 @@ DEFAULT_MODELS = {
 _TRUST = {"har": 1.0, "garch": 1.0, "implied": 18.0}
 
 
+class VarianceModels(Protocol):
+    """What a forecast of risk is made from: one market's models, or a portfolio's."""
+
+    @property
+    def history(self) -> History: ...
+
+    @property
+    def causality(self) -> Causality: ...
+
+    @property
+    def trust(self) -> Mapping[str, float]:
+        """Each model's weight before it has a record."""
+
+    def variances(self, horizon: int) -> dict[str, np.ndarray]:
+        """Each model's forecasts, on the rows of the history."""
+
+    def rivals(self, horizon: int) -> dict[str, np.ndarray]:
+        """The same for the simple forecasts that they have to beat."""
+
+
 class Models:
     """The forecasters of one market, each walked forward when it is first needed."""
 
     def __init__(
         self, history: History, forecasters: Mapping[str, Forecaster], hindsight: bool
     ) -> None:
-        self.history = history
+        self.history, self.trust = history, _TRUST
         self._forecasters: dict[str, Forecaster] = {**DEFAULT_MODELS, **forecasters}
         if "implied" not in history.prices.columns:
             del self._forecasters["implied"]
@@ -68,6 +88,9 @@ class Models:
         self.check(horizon)
         return {name: self._variances(name, horizon) for name in self._forecasters}
 
+    def rivals(self, horizon: int) -> dict[str, np.ndarray]:
+        return {name: rival(self.history)(horizon) for name, rival in RIVALS.items()}
+
     def _variances(self, name: str, horizon: int) -> np.ndarray:
         forecaster, history = self._forecasters[name], self.history
         if not _is_built_in(forecaster):
@@ -86,14 +109,14 @@ def _is_built_in(forecaster: Forecaster) -> TypeGuard[BuiltInForecaster]:
 class Horizon:
     """The mixed forecast for ``bars`` ahead, and what follows from it."""
 
-    def __init__(self, models: Models, bars: int) -> None:
+    def __init__(self, models: VarianceModels, bars: int) -> None:
         self.history, self.bars = models.history, bars
         self.outcomes = self.history.outcomes(bars)
-        self._models = models.variances(bars)
+        self._models, self._rivals = models.variances(bars), models.rivals
         self._span = bar_count(bars, self.history.periods)
         if models.causality == "hindsight":
             self._span += " (hindsight)"
-        trust = np.array([_TRUST.get(name, 0.0) for name in self._models])
+        trust = np.array([models.trust.get(name, 0.0) for name in self._models])
         forecasts, schedule = np.array(list(self._models.values())), self.history.schedule(bars)
         self.variance, weights = mix(forecasts, trust, self.outcomes, schedule)
         self.weights = dict(zip(self._models, weights, strict=True))
@@ -101,8 +124,7 @@ class Horizon:
     @cached_property
     def contenders(self) -> dict[str, np.ndarray]:
         """The variance by the mix, each model and each rival."""
-        rivals = {name: rival(self.history)(self.bars) for name, rival in RIVALS.items()}
-        return {MIX: self.variance, **self._models, **rivals}
+        return {MIX: self.variance, **self._models, **self._rivals(self.bars)}
 
     def annualised(self, variance: np.ndarray) -> np.ndarray:
         return np.sqrt(variance * (self.history.periods / self.bars))

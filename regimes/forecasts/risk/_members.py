@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from _regimes_base.clock import clock_of
+from _regimes_base.causality import Causality, weakest
 from _regimes_base.correlation import FEWEST_RETURNS, Correlations, Shocks, shared_days
 from _regimes_base.progress import track
 from strategies.portfolios import Panel, naming
@@ -33,6 +33,7 @@ class Members:
         self.rows = shared_days(panel.close)
         self.closes = panel.close if self.rows.all() else panel.close[self.rows]
         self.dates, self.symbols = self.closes.index, panel.symbols
+        self.causality: Causality = "built in"  # of the forecasts that are made so far
         self._variances: dict[int, np.ndarray] = {}
         self._correlations: dict[int, Correlations] = {}
 
@@ -40,6 +41,12 @@ class Members:
     def trading(self) -> np.ndarray:
         """Where a symbol has had a price of late."""
         return self.panel.trading()[self.rows]
+
+    @cached_property
+    def holdable(self) -> np.ndarray:
+        """Where it has had one within a quarter. Until then its file may only be out of date."""
+        quarter = max(round(self.panel.periods_per_year / 4), 1)
+        return self.closes.ffill(limit=quarter).notna().to_numpy()
 
     @cached_property
     def returns(self) -> np.ndarray:
@@ -60,7 +67,7 @@ class Members:
                 self._fill(found, column)
             for bars, values in found.items():
                 standing = pd.DataFrame(values, copy=False).ffill().to_numpy()
-                self._variances[bars] = np.where(self.trading, standing, np.nan)
+                self._variances[bars] = np.where(self.holdable, standing, np.nan)
         return self._variances[horizon]
 
     def correlations(self, horizon: int) -> Correlations:
@@ -89,7 +96,7 @@ class Members:
 
     @cached_property
     def _shocks(self) -> Shocks:
-        return Shocks(self.closes, [clock_of(self.panel.bars(each)) for each in self.symbols])
+        return Shocks(self.closes, self.panel.clocks())
 
     def _fill(self, found: dict[int, np.ndarray], column: int) -> None:
         symbol = self.symbols[column]
@@ -108,3 +115,4 @@ class Members:
             for horizon, values in found.items():
                 at = risk.at(horizon)
                 values[priced, column] = at.history.padded(at.variance)
+        self.causality = weakest(self.causality, risk.causality)

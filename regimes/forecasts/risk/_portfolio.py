@@ -12,16 +12,15 @@ from _regimes_base.alignment import Day, first_row
 from _regimes_base.inference import Estimate
 from _regimes_base.series import day_name
 from _regimes_base.wording import listed
-from strategies.portfolios import Weights, standing_weights
+from strategies.portfolios import GivenWeights, ManyPrices, Panel, standing_weights
 
 from ._forecast import RiskForecast, checked_tail
 from ._forecasters import checked_horizon
-from ._members import Members
+from ._members import Members, OneMarket
 from ._portfolio_history import PortfolioHistory, PortfolioModel
 from ._replay import Replay, replay
 
 _NOTHING = Estimate(0.0, 0.0, 0.0)
-_MOST_NAMED = 8
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -50,17 +49,17 @@ class PortfolioRisk(RiskForecast):
     def of(
         cls,
         members: Members,
-        weights: Weights,
+        weights: GivenWeights,
         horizons: tuple[int, ...],
         evaluate_from: Day | None = None,
         market: pd.Series | pd.DataFrame | None = None,
     ) -> PortfolioRisk:
-        """A symbol is held only while it trades, as in `strategies.portfolio`."""
+        """A symbol is not held before it lists, or long after its last price."""
         table, first_held = standing_weights(weights, members.panel)
         held = table[members.rows]
         held[-1] = table[-1]  # weights that are set on a weekend are not lost
         first_held = min(int(members.rows[:first_held].sum()), len(held) - 1)
-        held *= members.trading
+        held *= members.holdable
         if not held.any():
             raise ValueError("The weights hold nothing that has prices, so there is no risk.")
         judged = first_row(members.dates, evaluate_from)
@@ -82,27 +81,30 @@ class PortfolioRisk(RiskForecast):
     def notices(self) -> tuple[str, ...]:
         """What the last close's figures leave out or assume."""
         members, is_held = self._history.members, self._asked != 0
+        is_stale = members.holdable[-1] & ~members.trading[-1]
         is_new = members.closes.count().to_numpy() <= self._history.year
         is_new &= np.isnan(members.variances(self.horizons[0])[-1]) & members.trading[-1]
         remarks = {
-            "The risk leaves out {}, for want of recent prices.": ~members.trading[-1],
+            "The risk leaves out {}, with no price in the last quarter.": ~members.holdable[-1],
+            "Out of date: the prices of {}. The risk takes a cautious guess.": is_stale,
             "Too short a history for a forecast: {}. The risk takes a cautious guess.": is_new,
         }
         return tuple(
-            remark.format(_some(members.symbols[found & is_held]))
+            remark.format(listed(list(map(str, members.symbols[found & is_held]))))
             for remark, found in remarks.items()
             if (found & is_held).any()
         )
 
     def contributions(self, horizon: int = 5) -> pd.Series:
-        """Each holding's part of the last close's variance. They add up to 1; a hedge's is negative.
+        """Each holding's part of the last close's variance. They add up to 1.
 
         A part is the holding's weight times its covariance with the portfolio, over the portfolio's
-        variance. All are zero if nothing is held.
+        variance, so a hedge's is negative. All are zero if nothing is held.
         """
         members, horizon = self._history.members, checked_horizon(horizon)
         exposures = members.exposures(self._history.weights, horizon)[-1]
-        parts = members.correlations(horizon).contributions(exposures, len(members.dates) - 1)
+        model, last = members.correlations(horizon), len(members.dates) - 1
+        parts = model.contributions(exposures, members.trading[-1], last)
         return self._by_symbol(parts / (parts.sum() or 1.0) + 0.0, "share")
 
     def correlations(self, horizon: int = 5) -> pd.DataFrame:
@@ -114,10 +116,10 @@ class PortfolioRisk(RiskForecast):
         members, horizon = self._history.members, checked_horizon(horizon)
         model, last = members.correlations(horizon), len(members.dates) - 1
         exposures = members.exposures(self._history.weights, horizon)[-1]
-        held = np.flatnonzero((exposures != 0) & model.known[last])
+        held = np.flatnonzero((exposures != 0) & model.known[last] & members.trading[-1])
         one, other = (held[each] for each in np.triu_indices(len(held), 1))
         now, usual = model.matrix(last)[one, other], model.usual(last)[one, other]
-        variance = model.contributions(exposures, last).sum() ** 2
+        variance = model.contributions(exposures, members.trading[-1], last).sum() ** 2
         effect = 2 * exposures[one] * exposures[other] * (now - usual) / variance
         pairs = pd.MultiIndex.from_arrays(
             [members.symbols[one], members.symbols[other]], names=["symbol", "other"]
@@ -155,7 +157,16 @@ class PortfolioRisk(RiskForecast):
         return pd.Series(values, self._history.members.symbols.rename("symbol"), name=name)
 
 
-def _some(symbols: pd.Index) -> str:
-    names = [str(symbol) for symbol in symbols]
-    more = len(names) - _MOST_NAMED
-    return listed(names if more < 2 else [*names[:_MOST_NAMED], f"{more} more"])
+def portfolio_risk(
+    prices: ManyPrices,
+    weights: GivenWeights,
+    forecast: OneMarket,
+    horizons: tuple[int, ...],
+    evaluate_from: Day | None,
+    market: pd.Series | pd.DataFrame | None = None,
+) -> PortfolioRisk:
+    """The risk of ``weights``, with each symbol's variance from ``forecast``."""
+    members = Members(Panel.of(prices), forecast, horizons)
+    risk = PortfolioRisk.of(members, weights, horizons, evaluate_from, market)
+    members.variances(horizons[0])  # so that a symbol's bad input is refused now
+    return risk

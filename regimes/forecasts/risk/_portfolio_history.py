@@ -6,11 +6,14 @@ import numpy as np
 import pandas as pd
 
 from _regimes_base.causality import Causality
+from _regimes_base.threads import chunks
 
 from ._history import LONG_RUN, History
 from ._members import Members
 
 HOLDINGS = "holdings"
+_RIVALS = {"last 21": lambda ages: ages < 21, "ewma": lambda ages: 0.94**ages}
+_RIVALS_MEMORY = 256  # bars
 _RUIN = -1 + 1e-9  # the worst return, as a logarithm needs something left
 
 
@@ -27,7 +30,9 @@ class PortfolioHistory(History):
         self.members, self.weights, self._first_held = members, weights, first_held
         self.is_flat = ~weights.any(axis=1)
         worth = np.exp(np.append(0.0, _logs(self._earned(1)).cumsum()))
-        super().__init__(pd.DataFrame({"close": worth}, members.dates), max(first_held, first_judged))
+        super().__init__(
+            pd.DataFrame({"close": worth}, members.dates), max(first_held, first_judged)
+        )
         self._followed: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
     def padded(self, values: np.ndarray) -> np.ndarray:
@@ -75,17 +80,30 @@ class PortfolioHistory(History):
 class PortfolioModel:
     """The one forecaster of a portfolio: its weights on the covariance of its holdings."""
 
-    causality: Causality = "built in"
-    trust = {HOLDINGS: 1.0}  # noqa: RUF012
-
     def __init__(self, history: PortfolioHistory) -> None:
-        self.history = history
+        self.history, self.trust = history, {HOLDINGS: 1.0}
+
+    @property
+    def causality(self) -> Causality:
+        return self.history.members.causality
 
     def variances(self, horizon: int) -> dict[str, np.ndarray]:
         members = self.history.members
         exposures = members.exposures(self.history.weights, horizon)
-        variances = members.correlations(horizon).volatilities(exposures) ** 2
+        variances = members.correlations(horizon).volatilities(exposures, members.trading) ** 2
         return {HOLDINGS: variances[self.history.skipped :]}
+
+    def rivals(self, horizon: int) -> dict[str, np.ndarray]:
+        """One market's rivals, on what each close's weights would have made in the bars before."""
+        weights, returns = self.history.weights, self.history.members.returns
+        found = {name: np.empty(len(weights)) for name in _RIVALS}
+        for rows in chunks(len(weights), _RIVALS_MEMORY):
+            past = slice(max(rows.start - _RIVALS_MEMORY, self.history.skipped), rows.stop)
+            squares, ages = _logs(weights[rows] @ returns[past].T) ** 2, np.c_[rows] - np.r_[past]
+            for name, fade in _RIVALS.items():
+                counts = (ages >= 0) * fade(np.abs(ages))
+                found[name][rows] = (counts * squares).sum(axis=1) / counts.sum(axis=1).clip(1.0)
+        return {name: horizon * each[self.history.skipped :] for name, each in found.items()}
 
 
 def _logs(returns: np.ndarray) -> np.ndarray:

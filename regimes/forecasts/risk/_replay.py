@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import re
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
@@ -75,7 +77,9 @@ class Replay(Result):
 
     def summary(self) -> pd.DataFrame:
         """Each holding's weight and return, its part of the total, and its beta if it took one."""
-        betas = pd.Series({symbol: each.beta for symbol, each in self.estimated.items()}, dtype=float)
+        betas = pd.Series(
+            {symbol: each.beta for symbol, each in self.estimated.items()}, dtype=float
+        )
         columns = {"weight": self.weights, "return": self.returns}
         return pd.DataFrame(columns).assign(contribution=self.weights * self.returns, beta=betas)
 
@@ -118,11 +122,15 @@ def replay(
     if len(period) < 2:
         raise ValueError(f"No bar ends between {day_name(first)} and {day_name(last)}.")
 
-    standing = prices.reindex(dates).ffill(limit=_HOLIDAYS).fillna(prices.ffill(limit_area="inside"))
+    standing = (
+        prices.reindex(dates).ffill(limit=_HOLIDAYS).fillna(prices.ffill(limit_area="inside"))
+    )
     moves = standing.loc[period].pct_change().iloc[1:]
     complete, estimated = moves.columns[moves.notna().all()], {}
     for symbol in weights.index.difference(complete, sort=False):
-        name, guide = ("the market", index) if index is not None else _likest(prices, symbol, complete)
+        name, guide = (
+            ("the market", index) if index is not None else _likest(prices, symbol, complete)
+        )
         estimated[symbol] = StandIn(name, _beta(prices[symbol], guide))
         guided = guide.reindex(dates).ffill().bfill().loc[period].pct_change().iloc[1:]
         moves[symbol] = moves[symbol].fillna((estimated[symbol].beta * guided).clip(lower=-1))
@@ -133,21 +141,19 @@ def replay(
 
 
 def _moments(start: Day, end: Day) -> tuple[pd.Timestamp, pd.Timestamp]:
-    """A year or a month runs from the close before it to its last."""
-    try:
-        first, last = (pd.Period(each) if isinstance(each, str) else each for each in (start, end))
-        if isinstance(first, pd.Period):
-            first = first.start_time - pd.Timedelta(days=first.freqstr != "D")
-        last = last.end_time if isinstance(last, pd.Period) else last
-        first, last = (pd.Timestamp(each).tz_localize(None).normalize() for each in (first, last))
-    except (TypeError, ValueError, AttributeError):
-        raise ValueError(
-            f"A replay takes two dates, such as 2020-02-19 and 2020-03-23; got {start} and {end}."
-        ) from None
-    if first >= last:
+    """The ends of the two days. A year or a month runs from the day before it to its last."""
+    opening, closing = _period(start), _period(end)
+    first = (opening if opening.freqstr == "D" else opening - 1).end_time
+    if first >= closing.end_time:
         raise ValueError(f"A replay must start before it ends; got {start} and {end}.")
-    whole_day = pd.Timedelta(days=1, seconds=-1)
-    return first + whole_day, last + whole_day
+    return first.floor("s"), closing.end_time.floor("s")
+
+
+def _period(day: Day) -> pd.Period:
+    if match := re.fullmatch(r"(\d{4})(-\d\d)?(-\d\d)?(?:[ T].*)?", str(day)):
+        with contextlib.suppress(ValueError):
+            return pd.Period("".join(match.groups("")))
+    raise ValueError(f"A replay takes dates such as 2020-02-19, 2020-03 or 2022; got {day!r}.")
 
 
 def _covers(dates: pd.Index, first: pd.Timestamp, last: pd.Timestamp) -> bool:

@@ -1,6 +1,10 @@
 """The front door of the risk forecast: check what was given, and check it for look-ahead."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -14,15 +18,19 @@ from ._forecasters import RIVALS, Forecaster, checked_horizon
 from ._history import History
 from ._horizon import DEFAULT_MODELS, MIX, Models
 
+if TYPE_CHECKING:
+    from strategies.portfolios import GivenWeights
+
 _MOST_FORECASTERS = 20
 
 
 def forecast_risk(
-    prices: pd.DataFrame | pd.Series,
+    prices: pd.DataFrame | pd.Series | Mapping[Any, pd.DataFrame | pd.Series],
     horizons: int | Iterable[int] = (1, 5, 21),
     implied: pd.Series | pd.DataFrame | None = None,
     realized: pd.Series | None = None,
     *,
+    weights: GivenWeights | None = None,
     forecasters: Mapping[str, Forecaster] | None = None,
     evaluate_from: Day | None = None,
     hindsight: bool = False,
@@ -35,13 +43,17 @@ def forecast_risk(
     Parameters
     ----------
     prices : DataFrame or Series
-        Closes. Real highs and lows make the forecast better.
+        Closes. Real highs and lows make the forecast better. With ``weights``, each symbol's
+        prices by name, or a column of closes for each.
     horizons : int or several
         In bars.
     implied : Series, optional
         An implied volatility as known at each close, such as the VIX, in any unit.
     realized : Series, optional
         Each bar's variance from the returns within it, in any unit.
+    weights : mapping or DataFrame, optional
+        Each symbol's fraction of an account, fixed or by date. The result is then a
+        :class:`PortfolioRisk`, for holding the weights of each close.
     forecasters : dict, optional
         More models by name. Each is a function of the prices and a horizon h, and gives the sum of
         the next h squared log returns that it expects at each close. It starts with no weight.
@@ -71,6 +83,21 @@ def forecast_risk(
     bars = tuple(dict.fromkeys(map(checked_horizon, horizons)))
     if not bars:
         raise ValueError("Give at least one horizon, such as horizons=(1, 5, 21).")
+    if weights is not None:
+        from ._portfolio import portfolio_risk  # it loads the strategies
+
+        if realized is not None:
+            raise ValueError("With weights, give each symbol's bars their own column 'realized'.")
+        each = partial(
+            forecast_risk,
+            horizons=bars,
+            implied=implied,
+            forecasters=forecasters,
+            hindsight=hindsight,
+        )
+        return portfolio_risk(prices, weights, each, bars, evaluate_from)
+    if isinstance(prices, Mapping):
+        raise ValueError("The risk of several symbols needs weights, such as weights={'SPY': 0.6}.")
     implied, realized = dated_like(prices, implied), dated_like(prices, realized)
     table = price_table(prices)
     for name, given in (("implied", implied), ("realized", realized)):

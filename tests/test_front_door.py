@@ -172,6 +172,7 @@ OTHERS = {
     "optimal_block": lambda d: strategies.optimal_block(d.returns),
     "from_probabilities": lambda d: strategies.from_probabilities(d.p_up),
     "portfolio": lambda d: strategies.portfolio(d.closes, d.weights).equity,
+    "forecast_covariance": lambda d: regimes.forecast_covariance(d.closes).on(),
     "allocate": lambda d: strategies.allocate(d.closes, "mean_reversion"),
     "by_regime": lambda d: strategies.by_regime(d.returns, d.labels).summary(),
     "correlations_by_regime": lambda d: repr(

@@ -69,9 +69,9 @@ class Shocks:
             return None
         news = np.zeros_like(values)
         for start in range(early_from.min(), n_rows, _REFIT_EVERY):
-            early, past = early_from <= start, values[max(start - _LAG_WINDOW, 0) : start]
-            slopes = _slopes(past[1:, early], past[:-1, ~early])
-            owed = values[start - 1 : start + _REFIT_EVERY, ~early] @ slopes
+            early, first = early_from <= start, max(start - _LAG_WINDOW, 0)
+            rows = values[first : start + _REFIT_EVERY]
+            owed = _owed(rows[:, early], rows[:, ~early], start - first)[start - first - 1 :]
             news[start : start + _REFIT_EVERY, early] = np.diff(owed, axis=0)
         return news * self.seen
 
@@ -89,8 +89,15 @@ class Shocks:
         return rows
 
 
-def _slopes(followers: np.ndarray, leaders: np.ndarray) -> np.ndarray:
-    """Of each follower on the leaders, by one step of partial least squares, which suits many."""
-    directions = leaders.T @ followers
-    spread = ((leaders @ directions) ** 2).sum(axis=0)
-    return directions * (directions**2).sum(axis=0) / np.maximum(spread, 1e-300)
+def _owed(followers: np.ndarray, leaders: np.ndarray, n_past: int) -> np.ndarray:
+    """What each row foretells of each follower's next, by a fit on the first ``n_past`` rows.
+
+    The leaders count as much as the follower has followed each, less the news that it already has.
+    """
+    news = leaders @ (leaders[: n_past - 1].T @ followers[1:n_past])
+    news -= followers * _slopes(news[:n_past], followers[:n_past])
+    return news * _slopes(followers[1:n_past], news[: n_past - 1])
+
+
+def _slopes(y: np.ndarray, x: np.ndarray) -> np.ndarray:
+    return (x * y).sum(axis=0) / np.maximum((x * x).sum(axis=0), 1e-300)

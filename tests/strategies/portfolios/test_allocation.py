@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import regimes
 import strategies
 from strategies import LookAheadError, allocate, portfolio
 
@@ -92,3 +93,23 @@ def test_a_rule_that_peeks_is_refused_by_symbol(prices):
 def test_bad_input(prices, options, message):
     with pytest.raises(ValueError, match=message):
         allocate(prices, **options)
+
+
+def test_a_target_uses_the_forecast_of_the_covariance(make_bars):
+    bars = make_bars(700)
+    own = {name: regimes.forecast_risk(each, 5).volatility[5] for name, each in bars.items()}
+    weights = allocate(bars, target_volatility=0.1, max_leverage=9, volatility=own).iloc[-1]
+    week = regimes.forecast_covariance(bars, horizon=5).on()
+    assert weights @ week @ weights * 252 / 5 == pytest.approx(0.1**2)
+
+
+def test_risk_parity_gives_each_symbol_the_same_part_of_the_risk(make_bars):
+    bars = make_bars(21 * 30 + 1, "ABCD")
+    bars["D"] = bars["A"] * bars["D"] ** 0.2  # nearly a twin, so each of the two gets less
+    own = {name: regimes.forecast_risk(each, 5).volatility[5] for name, each in bars.items()}
+    weights = allocate(bars, weighting="risk_parity", volatility=own)
+    assert np.allclose(weights.sum(axis=1), 1)
+    assert np.allclose(regimes.forecast_risk(bars, weights=weights).contributions(5), 0.25)
+    cut = {name: each[:500] for name, each in bars.items()}
+    earlier = allocate(cut, weighting="risk_parity", volatility=own)
+    assert np.allclose(earlier, weights[: len(earlier)], 0, 1e-12)

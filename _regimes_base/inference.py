@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from _regimes_base.kernels import kernel
+
 DEFAULT_LAGS = 10
 SIGNIFICANCE = 0.05
 
@@ -69,14 +71,52 @@ def newey_west(values: ArrayLike, lags: int = DEFAULT_LAGS) -> Mean:
     n = len(sample)
     if n < 2:
         return Mean(float(sample[0]) if n else math.nan, math.nan)
-    mean = sample.mean()
-    # Bartlett's weighted autocovariances add up to the squared sums of all runs of lags + 1 values.
-    totals = np.zeros(n + 2 * lags + 1)
-    np.cumsum(sample - mean, out=totals[lags + 1 : n + lags + 1])
-    totals[n + lags + 1 :] = totals[n + lags]
-    runs = totals[lags + 1 :] - totals[: -lags - 1]
-    # einsum, not BLAS, whose sums depend on its number of threads.
-    return Mean(float(mean), math.sqrt(np.einsum("i,i", runs, runs) / (lags + 1)) / n)
+    mean, error = float(sample.mean()), np.empty(1)
+    _running_errors(sample - mean, np.array([n]), int(lags), np.empty(1), error)
+    return Mean(mean, float(error[0]))
+
+
+def running_t(
+    values: NDArray[np.float64], counts: NDArray[np.intp], lags: int = DEFAULT_LAGS
+) -> NDArray[np.float64]:
+    """:func:`newey_west`'s t of the first ``counts`` values, which ascend; 0 where it has none."""
+    means, errors = np.zeros((2, len(counts)))
+    _running_errors(np.array(values), counts, lags, means, errors)
+    return np.divide(means, errors, out=np.zeros(len(counts)), where=errors > 1e-6 * np.abs(means))
+
+
+@kernel
+def _running_errors(
+    values: NDArray[np.float64],
+    counts: NDArray[np.intp],
+    lags: int,
+    means: NDArray[np.float64],
+    errors: NDArray[np.float64],
+) -> None:
+    """Bartlett's weighted autocovariances add up to the squared sums of all runs of lags + 1
+    values, less their mean. Only the runs that the end cuts short are summed for each count.
+    """
+    totals = np.zeros(len(values) + 1)
+    squares = products = lengths = 0.0
+    done = 0
+    for place in range(len(counts)):
+        n = counts[place]
+        if n < 2:
+            continue
+        total = totals[done]
+        for end in range(done + 1, n + 1):
+            total += values[end - 1]
+            totals[end], length = total, min(end, lags + 1)
+            run = total - totals[end - length]
+            squares += run * run
+            products += run * length
+            lengths += length * length
+        done, mean = n, total / n
+        spread = squares - 2 * mean * products + mean * mean * lengths
+        for end in range(n + 1, n + lags + 1):
+            start = max(end - lags - 1, 0)
+            spread += (total - totals[start] - mean * (n - start)) ** 2
+        means[place], errors[place] = mean, math.sqrt(abs(spread) / (lags + 1)) / n
 
 
 def proportion(events: np.ndarray, level: float, lags: int) -> Estimate:

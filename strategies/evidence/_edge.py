@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -21,7 +20,7 @@ from strategies.rules._decisions import decide
 
 from . import _artefacts
 from ._bet_record import BetRecord, Gains, SuspectPrices
-from ._skill import alpha, timing
+from ._skill import timing_and_alpha
 from ._verdict import FEWEST_DAYS, EdgeTest
 
 
@@ -51,42 +50,43 @@ class RuleOnMarket(NamedTuple):
 
     def bets(self, terms: Terms, pricing: Pricing | None = None) -> SymbolBets:
         """Its bets; opens that are not real are refused. Rules may share their ``pricing``."""
-        pricing, first = pricing or Pricing.of(self.prices, terms, self.first), self.first
-        bets = Bets.placed(self.positions[first:], self.where[first:], pricing)
-        placed, periods = bets._replace(days=bets.days + first), periods_per_year(self.prices.index)
-        return SymbolBets(self, placed, pricing, len(self.prices), terms, periods, self.causality)
+        pricing = pricing or Pricing.of(self.prices, terms, self.first)
+        return SymbolBets(self, terms, pricing, len(self.prices))
 
     def judged(self, bets: SymbolBets, terms: Terms) -> EdgeTest:
         """The test of those ``bets``."""
         return bets.test()
 
 
-@dataclass(repr=False, eq=False)
 class SymbolBets(BetRecord):
     """The bets of one rule on one market, as far as its first ``n_closes`` show them."""
 
-    rule: RuleOnMarket
-    placed: Bets
-    pricing: Pricing
-    n_closes: int
-    terms: Terms
-    periods_per_year: float
-    causality: Causality
-
-    @property
-    def days(self) -> NDArray[np.intp]:
-        """Where each bet stands among the closes."""
-        return self.placed.days
+    def __init__(self, rule: RuleOnMarket, terms: Terms, pricing: Pricing, n_closes: int) -> None:
+        self.rule, self.terms, self.pricing, self.n_closes = rule, terms, pricing, n_closes
+        self.periods_per_year, self.causality = periods_per_year(rule.prices.index), rule.causality
+        end = max(n_closes - pricing.wait, 0)
+        # Where each bet stands among the closes, and the closes from the first to the last known.
+        self.days = rule.first + np.flatnonzero(rule.where[rule.first : end])
+        self.span = slice(self.days[0] if len(self.days) else end, end)
+        shift = pricing.delay - rule.first
+        self._outcomes = pricing.excess[self.span.start + shift : end + shift]
 
     @cached_property
     def gross(self) -> Floats:
         """Each bet's result before costs."""
-        return self.placed.gross
+        return self.rule.positions[self.days] * self._outcomes[self.days - self.span.start]
 
     @property
     def net(self) -> Floats:
         """Each bet's result after costs."""
         return self.placed.net
+
+    @cached_property
+    def placed(self) -> Bets:
+        """The engine's record of them."""
+        rule = self.rule
+        whole = Bets.placed(rule.positions[rule.first :], rule.where[rule.first :], self.pricing)
+        return Bets(self.days, *(each[: len(self.days)] for each in whole[1:]))
 
     @cached_property
     def prices(self) -> pd.DataFrame:
@@ -99,37 +99,24 @@ class SymbolBets(BetRecord):
         """The closes at which the bets were decided."""
         return self.rule.prices.index[self.days]
 
-    @property
-    def span(self) -> slice:
-        """The closes from the first bet to the last whose outcome is known."""
-        if not len(self.days):
-            return slice(0, 0)
-        return slice(self.days[0], self.n_closes - self.pricing.wait)
-
     @cached_property
     def gains(self) -> Gains:
-        span, bets = self.span, self.placed
-        shift = self.pricing.delay - self.rule.first
-        outcomes = self.pricing.excess[span.start + shift : span.stop + shift]
-        held = np.zeros(len(outcomes))
-        held[bets.days - span.start] = bets.position
-        skill = timing(held, outcomes), alpha(held, outcomes)
-        return Gains(self.dates, self.gross, bets.net, bets.traded, *skill)
+        held = self.rule.positions[self.span] * self.rule.where[self.span]
+        skill = timing_and_alpha(held, self._outcomes)
+        return Gains(self.dates, self.gross, self.net, self.placed.traded, *skill)
 
-    def known_at(self, rows: int | NDArray[np.intp]) -> NDArray[np.intp]:
+    def known_at(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
         """How many bets had their outcome at the closes of ``rows``."""
         return np.searchsorted(self.days, rows - self.pricing.wait, side="right")
 
-    def until(self, row: int) -> Self:
+    def until(self, row: int) -> SymbolBets:
         """These bets as they stood at the close of ``row``."""
-        known = self.known_at(row)
-        placed = Bets(*(each[:known] for each in self.placed))
-        return replace(self, placed=placed, n_closes=row + 1)
+        return SymbolBets(self.rule, self.terms, self.pricing, row + 1)
 
     def opposite(self) -> SymbolBets:
         """The bets of the opposite positions."""
-        bets = self.rule._replace(positions=-self.rule.positions).bets(self.terms, self.pricing)
-        return bets.until(self.n_closes - 1)
+        rule = self.rule._replace(positions=-self.rule.positions)
+        return SymbolBets(rule, self.terms, self.pricing, self.n_closes)
 
     def leanings(self) -> Floats:
         return _artefacts.leanings(self.prices, self.placed)

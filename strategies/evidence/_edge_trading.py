@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 from _regimes_base.causality import CAVEATS, Causality, weakest
 from _regimes_base.checks import whole_number
 from _regimes_base.frames import dated_like
-from _regimes_base.inference import DEFAULT_LAGS, SIGNIFICANCE
-from _regimes_base.kernels import kernel
+from _regimes_base.inference import SIGNIFICANCE, running_t
 from _regimes_base.results import Result
 from _regimes_base.series import price_table
 from strategies._inputs import Day, Floats, Positions, Prices, first_row, labels_on
@@ -250,37 +249,3 @@ def _in_force(entrants: Mapping[str, _Entrant], entry_p: float) -> list[tuple[st
                 free_from += 1
             spells.append((name, look, free_from))
     return spells
-
-
-def running_t(values: Floats, counts: NDArray[np.intp], lags: int = DEFAULT_LAGS) -> Floats:
-    """The Newey-West t of the first ``counts`` values, for each of those ascending counts."""
-    t = np.zeros(len(counts))
-    _running_t(np.cumsum(np.r_[0.0, values]), counts, lags, t)
-    return t
-
-
-@kernel
-def _running_t(totals: Floats, counts: NDArray[np.intp], lags: int, t: Floats) -> None:
-    """The error sums the squares of every run of ``lags + 1`` values, less their mean.
-
-    Only the runs that the sample's end cuts short are summed again for each count.
-    """
-    squares = products = lengths = 0.0
-    done = 0
-    for place in range(len(counts)):
-        n = counts[place]
-        if n < 2:
-            continue
-        for end in range(done + 1, n + 1):
-            start = max(end - lags - 1, 0)
-            run = totals[end] - totals[start]
-            squares += run * run
-            products += run * (end - start)
-            lengths += (end - start) ** 2
-        done, mean = n, totals[n] / n
-        spread = squares - 2 * mean * products + mean * mean * lengths
-        for end in range(n + 1, n + lags + 1):
-            start = max(end - lags - 1, 0)
-            spread += (totals[n] - totals[start] - mean * (n - start)) ** 2
-        if spread > 1e-12 * squares:
-            t[place] = totals[n] / math.sqrt(spread / (lags + 1))

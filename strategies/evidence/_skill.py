@@ -4,34 +4,49 @@ import math
 
 import numpy as np
 
+from _regimes_base.kernels import kernel
 from strategies._inputs import Floats
-from strategies.engine._pricing import Pricing
+from strategies.engine._pricing import Pricing, frozen
 
 
-def timing(positions: Floats, outcomes: Floats) -> Floats:
-    """Each position less its mean so far, times its outcome less the mean from then on.
+def timing_and_alpha(positions: Floats, outcomes: Floats) -> Floats:
+    """Two rows, with what each day made by its timing, and as alpha over holding the market.
 
+    Timing is the position less its mean so far, times the outcome less the mean from then on.
     Whole-sample means would flatter slow mean reversion, whose later positions answer to the very
     returns in that mean (Stambaugh's bias). Here one factor is known at the close and the other
     holds only later returns, so without skill their product has a mean of zero.
+
+    Alpha is the result less that of holding the market at the rule's beta, so its mean is the
+    intercept of that regression. Each residual is weighted by its pull on the intercept, which
+    lets the error of the mean allow for the beta being estimated.
     """
-    return _less_mean_so_far(positions) * _less_mean_to_come(outcomes)
+    found = np.zeros((2, len(outcomes)))
+    if len(outcomes):
+        _timing_and_alpha(frozen(positions), frozen(outcomes), *found)
+    return found
 
 
-def alpha(positions: Floats, outcomes: Floats) -> Floats:
-    """Each result less that of holding the market at the rule's beta.
-
-    Their mean is the intercept of the results' regression on the outcomes. Each residual is
-    weighted by its pull on that intercept, so their error allows for the beta being estimated.
-    """
-    if len(outcomes) < 2:
-        return np.zeros(len(outcomes))
-    results, drift = positions * outcomes, outcomes.mean()
-    surprises = outcomes - drift
-    if not (variance := (surprises * surprises).mean()) > 1e-20 * drift**2:
-        return np.zeros(len(outcomes))
-    unexplained = results - (results * surprises).mean() / variance * outcomes
-    return unexplained - (unexplained - unexplained.mean()) * surprises * (drift / variance)
+@kernel
+def _timing_and_alpha(positions: Floats, outcomes: Floats, timing: Floats, alpha: Floats) -> None:
+    n, to_come = len(outcomes), 0.0
+    for day in range(n - 1, -1, -1):
+        to_come += outcomes[day]
+        timing[day] = outcomes[day] - to_come / (n - day)
+    drift, held, made, squares, products = to_come / n, 0.0, 0.0, 0.0, 0.0
+    for day in range(n):
+        result, surprise = positions[day] * outcomes[day], outcomes[day] - drift
+        held += positions[day]
+        made += result
+        squares += surprise * surprise
+        products += result * surprise
+        timing[day] *= positions[day] - held / (day + 1)
+    if squares > 1e-20 * n * drift * drift:  # more than the rounding error of a constant
+        beta, pull = products / squares, n * drift / squares
+        intercept = made / n - beta * drift
+        for day in range(n):
+            unexplained = (positions[day] - beta) * outcomes[day]
+            alpha[day] = unexplained - (unexplained - intercept) * (outcomes[day] - drift) * pull
 
 
 def p_of_the_better(t: float, correlation: float) -> float:
@@ -50,18 +65,9 @@ def p_of_the_better(t: float, correlation: float) -> float:
 def without_drift(net: Floats, positions: Floats, pricing: Pricing) -> Floats:
     """Take the drift out of each row of ``net`` that has gained from it, in place."""
     outcomes = pricing.excess
-    surprises = _less_mean_to_come(outcomes)
     for results, decided in zip(net, positions, strict=True):
         held = pricing.held(decided)
-        drift = held * outcomes - _less_mean_so_far(held) * surprises
+        drift = held * outcomes - timing_and_alpha(held, outcomes)[0]
         if drift.sum() > 0:
             results -= drift
     return net
-
-
-def _less_mean_so_far(values: Floats) -> Floats:
-    return values - values.cumsum() / np.arange(1.0, len(values) + 1)
-
-
-def _less_mean_to_come(values: Floats) -> Floats:
-    return np.ascontiguousarray(_less_mean_so_far(values[::-1])[::-1])

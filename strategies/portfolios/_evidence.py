@@ -16,7 +16,7 @@ from strategies.engine._quotes import UNLISTED
 from strategies.evidence import _artefacts
 from strategies.evidence._bet_record import BetRecord, Gains, SuspectPrices
 from strategies.evidence._scrutiny import Samples, Scrutiny, period_of
-from strategies.evidence._skill import alpha, timing
+from strategies.evidence._skill import timing_and_alpha
 from strategies.evidence._verdict import FEWEST_DAYS
 
 from ._broker import Broker
@@ -100,7 +100,7 @@ class PortfolioBets(BetRecord):
         for column in columns:
             listed = states[:, column] != UNLISTED
             held, outcomes = self._weights[listed, column], self._outcomes[listed, column]
-            summed[:, listed] += held * outcomes, timing(held, outcomes), alpha(held, outcomes)
+            summed[:, listed] += held * outcomes, *timing_and_alpha(held, outcomes)
         return summed
 
     @cached_property

@@ -1,5 +1,6 @@
 """Catch a function of prices that uses the future, by taking the future away and by changing it."""
 
+import logging
 from collections.abc import Callable, Iterator
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -7,8 +8,11 @@ import numpy as np
 import pandas as pd
 
 from _regimes_base.alignment import align
+from _regimes_base.outside_data import reaches_outside, years_later
 from _regimes_base.progress import track
 from _regimes_base.series import closes, day_name
+
+logger = logging.getLogger("regimes.causality")
 
 # How far an answer is known to use no later day.
 Causality = Literal["built in", "checked", "unchecked", "hindsight"]
@@ -24,9 +28,9 @@ CAVEATS = {
 _USUAL_CUTS = 10  # enough for the usual leaks: a shift the wrong way, a whole-sample statistic
 _SHOCK = 1.5  # an altered future jumps by this factor, up or down, and then mirrors the real one
 _RANDOM = "gives another answer each time it runs. Seed its randomness."
-_OUTSIDE = (
-    "answered for days that it was not given, so it uses data from outside its argument, which "
-    "cannot be checked. Compute everything from the argument."
+OUTSIDE = (
+    "uses data or dates from outside its argument, which cannot be checked. Declare other data "
+    "with series= or under [series], and read it from the bars."
 )
 _FAILS = "fails on any prices but these, so it cannot be checked."
 
@@ -45,7 +49,8 @@ class Peek(NamedTuple):
 class Search:
     """Reruns ``function``, which gives numbers for each day, on other futures of ``prices``.
 
-    An answer of another kind, such as labels, needs its own ``read``.
+    An answer of another kind, such as labels, needs its own ``read``. Where ``function`` only
+    wraps the user's own, that is ``written``.
 
     Attributes
     ----------
@@ -56,7 +61,11 @@ class Search:
     """
 
     def __init__(
-        self, function: Callable[[Any], Any], prices: Prices, read: Reader | None = None
+        self,
+        function: Callable[[Any], Any],
+        prices: Prices,
+        read: Reader | None = None,
+        written: object = None,
     ) -> None:
         self._function, self._prices, self._close = function, prices, closes(prices).to_numpy()
         self._read = read or self._numbers
@@ -66,6 +75,8 @@ class Search:
         self._real = self._answer(prices)
         if _first_difference(self._real, self._answer(prices)) is not None:
             self.obstacle = _RANDOM
+        elif reaches_outside(written or function, len(prices)) or self._depends_on_the_year():
+            self.obstacle = OUTSIDE
 
     def sample(self, n_cuts: int | None, progress: bool = False) -> None:
         """Cut at the first and last days, the eves of the largest moves, and at random."""
@@ -85,6 +96,18 @@ class Search:
         for cut in track(cuts, len(cuts), "Cutting off the future", progress):
             if self.peek and cut < self.peek.row:
                 self._try(cut)
+
+    def _depends_on_the_year(self) -> bool:
+        if (dates := years_later(self._prices.index)) is None:
+            return False
+        prices = self._prices
+        self._prices = prices.set_axis(dates)
+        try:
+            return _first_difference(self._real, self._answer(self._prices)) is not None
+        except Exception:  # as when it looks up a date that its own data lack
+            return True
+        finally:
+            self._prices = prices
 
     def _try(self, cut: int) -> None:
         for change, prices in self._other_futures(cut):
@@ -110,7 +133,7 @@ class Search:
         if np.ndim(answer) == 0:
             answer = np.full(len(dates), answer)
         if len(answer) > len(dates):
-            self.obstacle = self.obstacle or _OUTSIDE
+            self.obstacle = self.obstacle or OUTSIDE
         return self._read(answer, dates).reshape(len(dates), -1)
 
     def _numbers(self, answer: Any, dates: pd.Index) -> np.ndarray:
@@ -124,10 +147,15 @@ class Search:
 
 
 def refuse_look_ahead(
-    function: Callable[[Any], Any], prices: Prices, name: str, read: Reader | None = None
+    function: Callable[[Any], Any],
+    prices: Prices,
+    name: str,
+    read: Reader | None = None,
+    *,
+    written: object = None,
 ) -> Causality:
     """Put a user's function through a quick :class:`Search`, and say whether that was possible."""
-    search = Search(function, prices, read)
+    search = Search(function, prices, read, written)
     search.sample(_USUAL_CUTS)
     if search.peek:
         raise LookAheadError(
@@ -135,6 +163,8 @@ def refuse_look_ahead(
             f"{search.peek.cause}. Use nothing after each day's close, or allow it with "
             "hindsight=True (--hindsight)."
         )
+    if search.obstacle == OUTSIDE:
+        logger.warning("%s %s", name, OUTSIDE)
     return "unchecked" if search.obstacle else "checked"
 
 

@@ -10,8 +10,9 @@ from _regimes_base.reading.adjustment import adjusted
 from _regimes_base.reading.errors import listing
 from _regimes_base.reading.names import ADJUSTMENTS, CRSP_RETURNS, NOT_NEEDED, meaning, plain
 
-_BARS = ("open", "high", "low", "close", "volume")
-_ROLES = {*_BARS, *(f"adjusted {role}" for role in _BARS[:4]), *ADJUSTMENTS}
+DECLARED = "series"  # the key in a table's attrs that names its columns of outside series
+BARS = ("open", "high", "low", "close", "volume")
+_ROLES = {*BARS, *(f"adjusted {role}" for role in BARS[:4]), *ADJUSTMENTS}
 _CLOSES = {"close", "adjusted close"}
 
 
@@ -20,9 +21,10 @@ def with_bar_names(table: pd.DataFrame, name_row: Callable[[int], str]) -> pd.Da
     if table.columns.nlevels > 1:  # yfinance puts the symbol above or below each name
         same = [n for n in range(table.columns.nlevels) if table.columns.unique(n).size == 1]
         table = table.droplevel(same[: table.columns.nlevels - 1], axis=1)
-    labels = tuple(table.columns.tolist())
+    declared = table.attrs.get(DECLARED, ())  # one called "vol" or "price" is no part of a bar
+    labels = tuple("" if label in declared else label for label in table.columns.tolist())
     places = _places(labels)
-    if all(role in _BARS and labels[place] == role for role, place in places.items()):
+    if all(role in BARS and labels[place] == role for role, place in places.items()):
         return table
     columns = {role: table.iloc[:, place] for role, place in places.items()}
     for role in columns.keys() & NOT_NEEDED:
@@ -34,7 +36,7 @@ def with_bar_names(table: pd.DataFrame, name_row: Callable[[int], str]) -> pd.Da
         for place, label in enumerate(labels)
         if place not in places.values() and meaning(str(label)).role not in places
     ]
-    named = pd.DataFrame({role: bars[role] for role in _BARS if role in bars}, table.index)
+    named = pd.DataFrame({role: bars[role] for role in BARS if role in bars}, table.index)
     return pd.concat([named, table.iloc[:, others]], axis=1) if others else named
 
 
@@ -61,7 +63,7 @@ def _places(labels: tuple[Hashable, ...]) -> dict[str, int]:
     symbols = {named.of for named in found if named.role in _CLOSES}
     symbol = "" if "" in symbols or len(symbols) != 1 else min(symbols)
     places: dict[str, int] = {}
-    for at in sorted(range(len(names)), key=lambda at: (found[at].rank, names[at] not in _BARS)):
+    for at in sorted(range(len(names)), key=lambda at: (found[at].rank, names[at] not in BARS)):
         if (role := found[at].role) in _ROLES and found[at].of == symbol:
             places.setdefault(str(role), at)
     closes = [names[at] for role, at in places.items() if role in _CLOSES]

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from _regimes_base.checks import unknown
 from _regimes_base.clock import clock_of, closing_at, known
 from _regimes_base.columns import BARS, DECLARED, numbers
 from _regimes_base.frames import dated
@@ -44,6 +45,19 @@ def joined(prices: Any, series: Mapping[str, pd.Series]) -> tuple[pd.DataFrame, 
         notices += found.notices
     table.attrs = {**table.attrs, DECLARED: tuple(dict.fromkeys([*declared_in(table), *series]))}
     return table, notices
+
+
+def series_at_closes(given: pd.Series | str, prices: Any, what: str) -> pd.Series:
+    """An outside series as it was known at each close, given its values or its declared name."""
+    if not isinstance(given, str):
+        return known(given, closes(prices), what).announced().astype(np.float64)
+    table = price_table(prices)
+    if given not in table.columns:
+        raise ValueError(
+            f"{unknown('column', given, table.columns)} Declare it as a series, or give its "
+            "values in place of its name."
+        )
+    return table[given].astype(np.float64)
 
 
 def declared_in(prices: object) -> tuple[str, ...]:

@@ -4,6 +4,7 @@ from .data import Market as Market
 from .data import closing_at as closing_at
 from .data import load_markets as load_markets
 from .data import load_prices as load_prices
+from .data import load_series as load_series
 from .data import read_returns as read_returns
 from .data import sample_markets as sample_markets
 from .data import sample_prices as sample_prices

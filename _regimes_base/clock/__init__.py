@@ -2,7 +2,7 @@
 
 from ._clocks import Clock, ClockLike, clock_of, closing_at, presumed_clock, share_holidays
 from ._exchanges import EXCHANGES, SETTLING, exchange_in, sessions
-from ._join import HOW_TO_GIVE_TIMES, Known, known
+from ._join import HOW_TO_GIVE_TIMES, Known, Untimed, known
 from ._leads import Lead, leads
 from ._periods import period_ends, period_eves
 
@@ -14,6 +14,7 @@ __all__ = [
     "ClockLike",
     "Known",
     "Lead",
+    "Untimed",
     "clock_of",
     "closing_at",
     "exchange_in",

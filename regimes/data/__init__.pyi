@@ -11,5 +11,6 @@ from ._quality import check_quality as check_quality
 from ._returns import read_returns as read_returns
 from ._sample import sample_markets as sample_markets
 from ._sample import sample_prices as sample_prices
+from ._series import load_series as load_series
 from ._synthetic import synthetic_prices as synthetic_prices
 from .yahoo._source import cache_dir as cache_dir

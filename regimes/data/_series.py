@@ -2,21 +2,24 @@
 
 import logging
 import os
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from _regimes_base.clock import clock_of, closing_at
 from _regimes_base.declared import outside_numbers
 from _regimes_base.frames import as_pandas
 
+from ._bars import Window
 from ._errors import DataError
 from ._instruments import untradable_kind
 from ._loading import load_prices
-from ._options import read_options
-from ._rates import yahoo_figures
-from ._returns import read_figures
-from ._sources import Source, blaming, describe, is_ticker, name_of
+from ._options import Options, read_options
+from ._sources import Source, blaming, describe, existing_file, is_ticker, name_of
 from ._venues import clock_by_name
+from .files._reader import readings_in
+from .yahoo._source import Yahoo
 
 logger = logging.getLogger("regimes.data")
 
@@ -25,8 +28,9 @@ def load_series(
     source: Source,
     column: str | None = None,
     *,
+    date_order: str | None = None,
+    decimal: str | None = None,
     offline: bool = False,
-    **reading: str | None,
 ) -> pd.Series:
     """Any dated numbers, for a ``series=`` argument. Unlike prices, they may be zero or negative.
 
@@ -34,12 +38,10 @@ def load_series(
 
     Parameters
     ----------
-    source, offline
+    source, date_order, decimal, offline
         As for `load_prices`. The whole history is read.
     column
         The column or symbol to take, if there are several.
-    **reading
-        ``date_order``, ``decimal`` and ``encoding``, as for `load_prices`.
 
     Examples
     --------
@@ -51,13 +53,31 @@ def load_series(
     if not isinstance(source, str | os.PathLike) and column is None:
         return outside_numbers(source, "series")
     if isinstance(source, str) and is_ticker(source):
-        return yahoo_figures(source, offline, may_be_negative=bool(untradable_kind(source)))
-    with blaming(describe(source)):
-        figures = read_figures(source, read_options(symbol=column, **reading), or_prices=True)
-    if figures is None:
-        return load_prices(source, column, **reading)["close"]
-    values, notices = figures
+        yahoo = Yahoo(offline, rates=bool(untradable_kind(source)))
+        market = yahoo.market(name_of(source), Window(start=np.datetime64("1900-01-01")))
+        values, notices = market.prices["close"], list(market.notices)
+    else:
+        with blaming(describe(source)):
+            options = read_options(None, None, date_order, decimal, column)
+            figures = _column(source, replace(options, unit="percent"))
+        if figures is None:
+            return load_prices(source, column, date_order=date_order, decimal=decimal)["close"]
+        values, notices = figures
     for notice in notices:
         logger.warning("%s: %s", describe(source), notice)
-    clock = clock_of(source) or clock_by_name(str(values.name), name_of(source))
+    clock = clock_of(values) or clock_of(source) or clock_by_name(str(values.name), name_of(source))
     return closing_at(values, clock) if clock else values
+
+
+def _column(source: Source, options: Options) -> tuple[pd.Series, list[str]] | None:
+    """The only column of numbers, or the one that is named; None if these may be bars."""
+    table = existing_file(source) if isinstance(source, str | os.PathLike) else source
+    try:
+        readings = readings_in(table, options)
+    except DataError:  # as for the rows of several symbols
+        return None
+    names = [name for name in readings if options.symbol in (None, name)]
+    if len(names) != 1:
+        return None
+    figures, notices = readings[names[0]]()
+    return figures["close"].rename(names[0]), notices

@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 
 from _regimes_base.clock import clock_of
-from _regimes_base.frames import dated
-from _regimes_base.series import closes, periods_per_year
+from _regimes_base.series import periods_per_year
 from _regimes_base.wording import bar_name
 
 from ._detection import Detection
@@ -88,18 +87,6 @@ def _shown(value: object) -> str:
     if isinstance(value, dict):
         return "{" + ", ".join(f"{name!r}: {_shown(own)}" for name, own in value.items()) + "}"
     return repr(value)
-
-
-def outside_numbers(series: pd.Series | pd.DataFrame) -> pd.Series:
-    """A private copy of an outside series, or of the closes of a table of prices."""
-    series = dated(series, "outside values")
-    if isinstance(series, pd.DataFrame):
-        series = (series["close"] if "close" in series.columns else closes(series)).rename(None)
-    if not isinstance(series, pd.Series) or not pd.api.types.is_numeric_dtype(series):
-        raise ValueError("series must be a pandas Series of numbers, such as the VIX's closes.")
-    if np.isinf(series).any():
-        raise ValueError("series holds an infinite value. Correct it, or make it missing.")
-    return series.astype(np.float64).copy()
 
 
 def volatility_names(n_regimes: int) -> Sequence[str]:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from _regimes_base.alignment import align
 from _regimes_base.causality import refuse_look_ahead
+from _regimes_base.clock import Known, Untimed, known
 from _regimes_base.frames import dated, dated_like
 from _regimes_base.series import price_table
 
@@ -73,15 +73,16 @@ class CustomDetector(Detector):
         numbers = {name: place for place, name in enumerate(found.labels.cat.categories, 1)}
 
         def numbered(given: Any, dates: pd.Index) -> np.ndarray:
-            labels = _aligned_labels(given, dates).array
-            known = [numbers.setdefault(name, len(numbers) + 1) for name in labels.categories]
-            return np.array([*known, 0])[labels.codes]
+            labels = _aligned_labels(given, table.iloc[: len(dates)].set_axis(dates))[0].array
+            places = [numbers.setdefault(name, len(numbers) + 1) for name in labels.categories]
+            return np.array([*places, 0])[labels.codes]
 
         causality = refuse_look_ahead(
             lambda other: _labels_of(self._answer(other)),
             table,
             f"The detector '{found.name}'",
             numbered,
+            written=self.source,
         )
         return replace(found, causality=causality)
 
@@ -91,7 +92,10 @@ class CustomDetector(Detector):
     def run(self, table: pd.DataFrame) -> Detection:
         """:meth:`detect` without the check, for a caller that has made it."""
         found = self._answer(table)
-        labels = _aligned_labels(_labels_of(found), table.index)
+        # What a function makes of these prices closes with them.
+        untimed: Untimed = "presumed" if isinstance(self.source, pd.Series) else "together"
+        labels, joined = _aligned_labels(_labels_of(found), table, untimed)
+        joined.announced()
         if isinstance(found, Detection):
             name = self.name or (found.name if isinstance(self.source, Detector) else None)
             return replace(
@@ -178,8 +182,10 @@ def _labels_of(found: Any) -> Any:
     return found if isinstance(found, pd.Series) else getattr(found, "labels", found)
 
 
-def _aligned_labels(given: Any, index: pd.Index) -> pd.Series:
-    given = dated(given, "labels")
+def _aligned_labels(
+    given: Any, table: pd.DataFrame, untimed: Untimed = "together"
+) -> tuple[pd.Series, Known]:
+    given, index = dated(given, "labels"), table.index
     if not isinstance(given, pd.Series):
         if np.ndim(given) != 1 or len(given) != len(index):
             raise ValueError(
@@ -198,9 +204,10 @@ def _aligned_labels(given: Any, index: pd.Index) -> pd.Series:
             if set(labels.categories) <= set(order):
                 labels = labels.reorder_categories(sorted(labels.categories, key=order.index))
     # Codes, so that a label given as missing stays missing and is not filled.
-    known = align(pd.Series(labels.codes, given.index), index, "labels", "outside")
-    codes = known.fillna(-1).astype(np.int64)
+    numbered = pd.Series(labels.codes, given.index)
+    joined = known(numbered, table, "labels", untimed=untimed, made_from=given)
+    codes = joined.values.fillna(-1).astype(np.int64)
     if (codes < 0).all():
         raise ValueError("No label falls on a day of the prices. Index the labels by their dates.")
     ordered = pd.Categorical.from_codes(codes.to_numpy(), labels.categories, ordered=True)
-    return pd.Series(ordered, index=index, name="regime")
+    return pd.Series(ordered, index=index, name="regime"), joined

@@ -8,13 +8,11 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from _regimes_base.checks import unknown
-from _regimes_base.clock import known
-from _regimes_base.series import closes, price_table
+from _regimes_base.declared import outside_numbers, series_at_closes
+from _regimes_base.series import closes
 from regimes.models._samples import MAX_SERIES, varies
 from regimes.returns import log_returns
 
-from ._base import outside_numbers
 from ._states import OWN
 
 # Each is given by its values, or by the name of its column in the bars.
@@ -74,7 +72,7 @@ class Joined(NamedTuple):
         for name, given in [*markets.items(), *series.items()]:
             if name in moves:
                 raise ValueError(f"The detector has two markets or series called {name!r}.")
-            values = _known(given, name, prices, close)
+            values = _known(given, name, prices)
             if name in markets:
                 moves[name] = _log_returns(values, name)
             else:
@@ -115,24 +113,13 @@ def _checked(given: pd.Series | pd.DataFrame | str, name: str, setting: str) -> 
     if isinstance(given, str):
         return given
     try:
-        return closes(given).copy() if setting == "markets" else outside_numbers(given)
+        return closes(given).copy() if setting == "markets" else outside_numbers(given, "series")
     except ValueError as error:
         raise ValueError(f"{name}, in {setting}: {error}") from error
 
 
-def _known(
-    given: pd.Series | str, name: str, prices: pd.DataFrame | pd.Series, close: pd.Series
-) -> np.ndarray:
-    if isinstance(given, str):
-        table = price_table(prices)
-        if given not in table.columns:
-            raise ValueError(
-                f"{unknown('column', given, table.columns)} Declare it as a series, or give its "
-                "values in place of its name."
-            )
-        values = table[given].to_numpy(np.float64)
-    else:
-        values = known(given, close, f"values of {name}").announced().to_numpy(np.float64)
+def _known(given: pd.Series | str, name: str, prices: pd.DataFrame | pd.Series) -> np.ndarray:
+    values = series_at_closes(given, prices, f"values of {name}").to_numpy()
     if np.isnan(values).all():
         raise ValueError(f"{name} has no value on any date of the prices.")
     return values

@@ -8,8 +8,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from _regimes_base.alignment import align
 from _regimes_base.checks import known_name, number, true_or_false, whole_number
+from _regimes_base.declared import outside_numbers, series_at_closes
 from _regimes_base.series import closes, periods_per_year
 from _regimes_base.wording import bar_count
 from regimes.models._samples import MAX_STATES
@@ -20,7 +20,6 @@ from ._base import (
     Detector,
     Flip,
     label_series,
-    outside_numbers,
     require_bars,
     volatility_names,
 )
@@ -50,8 +49,9 @@ class QuantileDetector(Detector):
         A regime is entered this fraction above its threshold, and left this fraction below it.
     estimator : str
         Any estimator of :func:`~regimes.realized_volatility`.
-    series : Series, optional
-        An outside signal, such as the VIX, in place of volatility and in its own units.
+    series : Series or str, optional
+        An outside signal, such as the VIX, in place of volatility and in its own units: its
+        values, or the name of a declared series.
     hindsight : bool
         Take the quantiles over the whole sample. Such labels cannot be traded.
 
@@ -70,7 +70,7 @@ class QuantileDetector(Detector):
     min_history: int = 252
     hysteresis: float = 0.0
     estimator: str = "close"
-    series: pd.Series | None = None
+    series: pd.Series | str | None = None
     hindsight: bool = False
 
     def __post_init__(self) -> None:
@@ -93,7 +93,8 @@ class QuantileDetector(Detector):
         if self.levels is not None and self.quantiles != (0.5,):
             raise ValueError("levels and quantiles each set the threshold. Give one.")
         if self.series is not None:
-            self._settle(series=outside_numbers(self.series))
+            if not isinstance(self.series, str):
+                self._settle(series=outside_numbers(self.series, "series"))
         elif self.levels is not None and not 0 < np.min(self.levels) <= np.max(self.levels) < 5:
             raise ValueError(f"levels are volatilities, such as 0.2 for 20%; got {self.levels}.")
 
@@ -110,7 +111,7 @@ class QuantileDetector(Detector):
             signal=signal,
             thresholds=pd.DataFrame(thresholds, index=close.index, columns=list(names[1:])),
             hindsight=self.hindsight,
-            causality="built in" if self.series is None else "unchecked",
+            causality="unchecked" if isinstance(self.series, pd.Series) else "built in",
         )
 
     def hindsight_labels(self, prices: pd.DataFrame | pd.Series) -> pd.Series:
@@ -179,7 +180,7 @@ class QuantileDetector(Detector):
             needed = warm_up(self.window, self.estimator) + self._values_needed
             require_bars(close, needed, "quantile", "lower window or min_history")
             return realized_volatility(prices, self.window, self.estimator)
-        signal = align(self.series, close.index, "outside values", "outside")
+        signal = series_at_closes(self.series, prices, "values of the detector's series")
         if signal.count() < self._values_needed:
             bars = bar_count(self._values_needed, periods_per_year(close.index))
             raise ValueError(

@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from _regimes_base.alignment import align
 from _regimes_base.causality import CAVEATS, Causality
 from _regimes_base.checks import unknown
+from _regimes_base.clock import known
 from _regimes_base.inference import DEFAULT_LAGS, newey_west
 from _regimes_base.results import Result
 from _regimes_base.series import closes, day_name
@@ -221,7 +221,7 @@ class Account(Result):
             name, other = self._holding_the_market()
         else:
             name, value = self._value_of(benchmark)
-            value = align(value, self.close.index, "benchmark's prices", "outside")
+            value = known(value, self.close.index, "benchmark's prices", untimed="together").values
             if value.isna().any():
                 raise ValueError(
                     f"The benchmark has no price on {day_name(value.index[value.isna()][0])}. "

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from _regimes_base.checks import whole_number
+from _regimes_base.declared import DeclaredSeries
 from _regimes_base.frames import dated_like
 from _regimes_base.inference import DEFAULT_LAGS
 from _regimes_base.series import price_table
@@ -138,6 +139,7 @@ def backtest(
     cash_rate: float | pd.Series | None = None,
     terms: Terms | None = None,
     where: pd.Series | None = None,
+    series: DeclaredSeries | None = None,
     evaluate_from: Day | None = None,
     hindsight: bool = False,
     periods_per_year: float | None = None,
@@ -169,6 +171,9 @@ def backtest(
         The :class:`Terms`, one by one or whole. ``cash_rate`` is also the ratios' risk-free rate.
     where : Series of bool, optional
         Be flat on other days. The result's ``edge_test`` is then of these days alone.
+    series : mapping, optional
+        Outside series by name, such as ``{"vix": vix}``. Each is a column of the bars that a
+        function gets, as it was known at each close.
     evaluate_from : date, optional
         Let the rule see all the history, and open the account at the first close from this date.
     hindsight : bool
@@ -199,7 +204,7 @@ def backtest(
     whole_number("delay", terms.delay, 0, len(prices) - first - 1)
     timeline = Timeline.of(prices.index, periods_per_year).since(first)
     pricing = Pricing.of(prices, terms, first, periods_per_year)
-    decided, causality = decide(close, positions, hindsight)
+    decided, causality = decide(close, positions, hindsight, series=series)
     inside = None if where is None else mask_on(prices.index, dated_like(close, where))
     if inside is not None:
         decided = decided.mul(inside, axis=0) + 0.0  # no -0.0

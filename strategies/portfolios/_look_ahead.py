@@ -37,8 +37,12 @@ def own_weights(
         known, last = days[: len(given)], days[len(given) - 1]
         factors = given.to_numpy() / index.to_numpy()[: len(given)]
         prices = _altered(panel, np.repeat(factors, np.diff(known, prepend=-1)))
-        weights = weight_table(function(prices), panel).dropna(how="all")
-        at = closes_of(weights, panel.dates)
+        seen = panel
+        if given.index[0] != index.index[0]:  # the search asks about other years
+            seen = Panel.of(_on_dates(prices, given.index[0] - index.index[0]))
+            prices = seen.as_given()
+        weights = weight_table(function(prices), seen).dropna(how="all")
+        at = closes_of(weights, seen.dates)
         knows_other_days |= bool(np.count_nonzero(at > last) > 1)
         orders = weights.set_axis(at).assign(**{" ordered": 1.0})
         if last < n_days - 1 and last not in ordered:
@@ -46,8 +50,15 @@ def own_weights(
             orders = orders[at != last]
         return orders[~orders.index.duplicated(keep="last")].reindex(known).set_axis(given.index)
 
-    causality = refuse_look_ahead(answer, index, f"The function '{name_of(function)}'")
+    name = f"The function '{name_of(function)}'"
+    causality = refuse_look_ahead(answer, index, name, written=function)
     return table, "unchecked" if knows_other_days else causality
+
+
+def _on_dates(prices: ManyPrices, shift: pd.Timedelta) -> ManyPrices:
+    if isinstance(prices, dict):
+        return {symbol: bars.shift(freq=shift) for symbol, bars in prices.items()}
+    return prices.shift(freq=shift)
 
 
 def _altered(panel: Panel, factors: np.ndarray) -> ManyPrices:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from _regimes_base.causality import Search
 from _regimes_base.checks import whole_number
+from _regimes_base.declared import DeclaredSeries, with_series
 from _regimes_base.results import Result
 from _regimes_base.series import day_name
 from strategies._inputs import Prices
@@ -53,7 +54,12 @@ class CausalCheck(Result):
 
 
 def check_causal(
-    rule: Callable[[Any], Any], close: Prices, *, n_cuts: int | None = 300, progress: bool = True
+    rule: Callable[[Any], Any],
+    close: Prices,
+    *,
+    series: DeclaredSeries | None = None,
+    n_cuts: int | None = 300,
+    progress: bool = True,
 ) -> CausalCheck:
     """Check that a rule's positions do not depend on later prices.
 
@@ -67,10 +73,13 @@ def check_causal(
     Parameters
     ----------
     rule : callable
-        From ``close`` to positions. It must compute everything from its argument: labels or
-        parameters that were fitted outside it are out of this check's sight.
+        From ``close`` to positions. It must compute everything from its argument: one that is
+        seen to use other data is refused, and parameters that were fitted outside it are out of
+        this check's sight.
     close : Series or DataFrame
         Closes, or prices with a "close" column.
+    series : mapping, optional
+        As for :func:`backtest`. They are cut and altered with the prices.
     n_cuts : int or None
         How many days to cut at: the first and last days, the eves of the largest moves, and
         others at random. None is every day, which also finds a rule that peeks only once.
@@ -88,7 +97,7 @@ def check_causal(
     """
     if not callable(rule):
         raise ValueError("check_causal needs the rule itself, a function of the closes, to rerun.")
-    prices, _ = as_written(rule, close)
+    prices, _ = as_written(rule, with_series(close, series))
     if len(prices) < 2:
         raise ValueError(f"check_causal needs at least two closes; got {len(prices)}.")
     search = Search(rule, prices)

@@ -11,6 +11,7 @@ import pandas as pd
 from _regimes_base.alignment import align
 from _regimes_base.causality import Causality, weakest
 from _regimes_base.checks import known_name, number
+from _regimes_base.declared import DeclaredSeries, with_series
 from _regimes_base.frames import dated_like
 from _regimes_base.series import closes, day_name
 from strategies._inputs import Floats, Positions, Prices
@@ -91,6 +92,8 @@ def decide(
     positions: Positions | DecidedPositions | str,
     hindsight: bool = False,
     volatility: pd.Series | None = None,
+    *,
+    series: DeclaredSeries | None = None,
 ) -> DecidedPositions:
     """``positions``, or what that rule makes of ``prices``, on their dates.
 
@@ -103,6 +106,7 @@ def decide(
     if getattr(positions, "target_volatility", None) is None:
         volatility = None
     positions, dates = dated_like(prices, positions), closes(prices).index
+    prices = with_series(prices, series)
     if isinstance(positions, Mapping):
         each = {name: decide(prices, rule, hindsight) for name, rule in positions.items()}
         table = pd.DataFrame({name: own.of_one_rule() for name, own in each.items()}, index=dates)
@@ -132,7 +136,7 @@ def decide(
     name = name_of(positions)
     keywords = getattr(positions, "keywords", {}).items()  # those of a partial function
     options = "".join(f", {key}={value}" for key, value in keywords if isinstance(value, Real))
-    answer, causality = run_own(as_table, prices, name + options, hindsight)
+    answer, causality = run_own(as_table, prices, name + options, hindsight, positions)
     found = _finite(answer, dates)
     if found.ndim == 1 and found.name in (None, "close"):
         found = found.rename("strategy" if name == "own function" else name)

@@ -15,13 +15,13 @@ _BAR_COLUMNS = ("open", "high", "low", "volume")
 
 
 def run_own(
-    function: Callable[[Any], Any], prices: Prices, name: str, hindsight: bool
+    function: Callable[[Any], Any], prices: Prices, name: str, hindsight: bool, written: object
 ) -> tuple[Any, Causality]:
     """What ``function`` makes of ``prices``, and what is known of its look-ahead."""
     given, answer = as_written(function, prices)
     if hindsight:
         return answer, "hindsight"
-    return answer, refuse_look_ahead(function, given, f"The rule '{name}'")
+    return answer, refuse_look_ahead(function, given, f"The rule '{name}'", written=written)
 
 
 def as_written(function: Callable[[Any], Any], prices: Prices) -> tuple[Prices, Any]:

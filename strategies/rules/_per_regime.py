@@ -8,6 +8,7 @@ import pandas as pd
 
 from _regimes_base.causality import weakest
 from _regimes_base.checks import unknown
+from _regimes_base.declared import DeclaredSeries, with_series
 from _regimes_base.frames import dated_like
 from _regimes_base.series import closes
 from strategies._inputs import Positions, Prices, labels_on
@@ -20,6 +21,7 @@ def per_regime(
     labels: pd.Series,
     rules: Mapping[Hashable, Positions | str],
     *,
+    series: DeclaredSeries | None = None,
     hindsight: bool = False,
 ) -> pd.Series:
     """Trade each regime by its own rule, and be flat in the others.
@@ -34,6 +36,8 @@ def per_regime(
         The regime known at each close.
     rules : mapping
         For a regime: a name in ``RULES``, a rule, a function of prices, positions, or a constant.
+    series : mapping, optional
+        As for :func:`backtest`.
     hindsight : bool
         Allow a function that looks ahead.
 
@@ -44,7 +48,8 @@ def per_regime(
     >>> per_regime(close, labels, {"low": 0.5, "high": "mean_reversion"}).tolist()
     [0.5, 0.5, -1.0, 1.0]
     """
-    return decide_by_regime(close, rules, labels, hindsight).positions
+    rules, labels = dated_like(close, dict(rules)), dated_like(close, labels)
+    return decide_by_regime(with_series(close, series), rules, labels, hindsight).positions
 
 
 def decide_by_regime(

@@ -147,7 +147,7 @@ def test_hindsight_is_named_in_every_output(close, name):
         ("quantile", {"hysteresis": 10}, "fraction"),
         ("quantile", {"levels": 0.2, "lookback": 50}, "Give one"),
         ("quantile", {"levels": 20}, "0.2 for 20%"),
-        ("quantile", {"series": "VIX"}, "pandas Series"),
+        ("quantile", {"series": [1, 2]}, "pandas Series"),
     ],
 )
 def test_bad_settings(name, options, message):

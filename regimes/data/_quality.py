@@ -1,7 +1,7 @@
 """Faults in prices that were read right: missing days, stuck prices, splits, copied opens."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -37,11 +37,15 @@ _SPACINGS = {
 
 @dataclass(frozen=True)
 class Finding:
-    """Something amiss in a price history; a ``warning`` may change close-to-close results."""
+    """Something amiss in a price history; a ``warning`` may change close-to-close results.
+
+    ``last_day`` is the latest that it is about, so that another fault of the same kind is news.
+    """
 
     kind: str
     message: str
     warning: bool = True
+    last_day: str = field(default="", compare=False)
 
 
 def check_quality(
@@ -103,6 +107,7 @@ def _future_bars(days: np.ndarray) -> Iterator[Finding]:
             "future_bar",
             f"The prices have {counted(len(ahead), 'bar')} dated after today ({_some(ahead)}). "
             "Check the order of day and month, and the clock, or delete those rows.",
+            last_day=str(ahead[-1]),
         )
 
 
@@ -137,6 +142,7 @@ def _missing_days(days: np.ndarray, periods: float, calendar: str | None) -> Ite
                 "missing_days",
                 f"The prices lack {counted(len(missing), 'trading day')} of the {calendar} "
                 f"calendar ({_some(missing)}), so some returns span several days.",
+                last_day=str(missing[-1]),
             )
     if long.any():
         at = int(np.where(long, gaps, 0).argmax())
@@ -144,6 +150,7 @@ def _missing_days(days: np.ndarray, periods: float, calendar: str | None) -> Ite
             "gap",
             f"The prices have {counted(int(long.sum()), 'long gap')}; the longest, from {days[at]} "
             f"to {days[at + 1]}, counts as one return.",
+            last_day=str(days[at + 1]),
         )
 
 
@@ -165,6 +172,7 @@ def _filled_days(
             "filled_days",
             f"The previous close is repeated on {counted(int(filled.sum()), 'day')} when the "
             f"market was shut ({_some(days[1:][filled])}); each counts as an up day. Delete them.",
+            last_day=str(days[1:][filled][-1]),
         )
 
 
@@ -179,6 +187,7 @@ def _stuck_prices(days: np.ndarray, close: np.ndarray) -> Iterator[Finding]:
             "stuck_price",
             f"The close stays at {close[first]:g} for {length:,} bars, from {days[first]} to "
             f"{days[first + length - 1]}, which understates volatility.{others}",
+            last_day=str(days[first + length - 1]),
         )
 
 
@@ -194,12 +203,14 @@ def _jumps(days: np.ndarray, close: np.ndarray, bars: pd.DataFrame) -> Iterator[
             "bad_tick",
             f"{first(ticks)} The next close is back where it was, so that may be a bad tick, on "
             "which mean reversion would seem to pay. Check it against another source.",
+            last_day=str(days[ticks[-1]]),
         )
     if quiet:
         yield Finding(
             "split",
             f"{first(quiet)} That may be real news, a wrong price, or a split or spin-off that "
             "these prices do not allow for. Check it against another source.",
+            last_day=str(days[quiet[-1]]),
         )
     if wild:
         yield Finding(
@@ -214,6 +225,7 @@ def _outside_range(days: np.ndarray, bars: pd.DataFrame, periods: float) -> Iter
             f"The close lies outside its own high and low on {bar_count(outside.sum(), periods)} "
             f"({_some(days[outside])}), as when only the closes are adjusted. Those opens, highs "
             "and lows are not used.",
+            last_day=str(days[outside][-1]),
         )
 
 

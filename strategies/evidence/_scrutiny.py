@@ -59,12 +59,13 @@ class Scrutiny(Result):
         def row(sample: Floats, period: str) -> tuple[object, ...]:
             return len(sample), *newey_west(BPS * sample, int(lags)).estimate(), period
 
+        tested = bets.terms.fill.replace("_", " ")  # that fill is one check, not two
         rows = {name: row(*sample) for name, sample in samples.items()}
         # Skill is measured over all days, and shown for each day tested, like the rest.
         by_alpha = edge.passes_by == "alpha"
         skill = gains.after_costs(gains.alpha if by_alpha else gains.timing)
         rows["alpha alone" if by_alpha else "timing alone"] = edge.days, *row(skill, "")[1:]
-        rows |= {name: row(*sample) for name, sample in fills.items()}
+        rows |= {name: row(*sample) for name, sample in fills.items() if name != tested}
         columns = ["days", "net_bps", "net_bps_low", "net_bps_high", "period"]
         return cls(edge, pd.DataFrame(rows.values(), pd.Index(rows, name="check"), columns))
 
@@ -108,8 +109,8 @@ def scrutinize(
     The checks are one more day of delay; each third of the days; all but the year that made the
     most; and timing alone, which takes out what the positions earned from the market's drift, or
     alpha alone for a rule that passes by that.
-    Where the opens are real, the same decisions are also filled at the next open, overnight and
-    within the day.
+    Where the opens are real, the same decisions are also filled in the other ways: at the next
+    open, overnight and within the day.
 
     Examples
     --------

@@ -7,7 +7,9 @@ import pandas as pd
 import pytest
 from arch.data import nasdaq, sp500
 
+import regimes
 from strategies import (
+    Terms,
     backtest,
     buy_and_hold,
     edge_test,
@@ -136,3 +138,16 @@ def test_timing_alone_averages_zero_over_every_history_of_a_biased_coin():
     results = [timing(moves) for moves in product([-0.01, 0.02], repeat=7)]
     assert np.std(results) > 10
     assert np.mean(results) == pytest.approx(0, abs=1e-9)
+
+
+def test_the_fill_that_was_tested_is_one_check():
+    prices = regimes.synthetic_prices(2000, edge_bps=30)
+    scrutiny = scrutinize(prices, mean_reversion, terms=Terms(fill="next_open"))
+    assert scrutiny.checks.index[-3:].tolist() == ["timing alone", "overnight", "intraday"]
+    assert "of 8 checks" in scrutiny.plot().get_title("left")
+
+
+@pytest.mark.parametrize("call", [edge_test, scrutinize])
+def test_terms_are_passed_whole_or_one_by_one(close, call):
+    whole = call(close, mean_reversion, terms=Terms(cost_bps=9, delay=1), cost_bps=4)
+    assert repr(whole) == repr(call(close, mean_reversion, cost_bps=4, delay=1))

@@ -3,16 +3,21 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 import regimes
 from benchmarks import verdict_rates as simulated
 from strategies import (
+    Terms,
     buy_and_hold,
     edge_test,
     follow_through,
     mean_reversion,
+    portfolio,
     price_doubt,
+    trade_edges,
 )
 
 
@@ -118,3 +123,72 @@ def test_monthly_averages_are_unproven_and_monthly_closes_are_not_doubted():
     test = edge_test(months.mean(), follow_through)
     assert (test.verdict(), "averages" in test.reason()) == ("unproven", True)
     assert price_doubt(months.last()) == ""
+
+
+def lagging(seed, share=0.2):
+    """Bars of a random walk whose closes still lack a ``share`` of the day's move."""
+    prices = regimes.synthetic_prices(4000, random_state=seed)[["open", "close"]]
+    moves = np.log(prices["close"]).diff().fillna(0)
+    return prices.assign(close=prices["close"] * np.exp(-share * moves))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_result_made_by_the_next_open_is_unproven_whichever_way_it_leans(seed):
+    prices = lagging(seed)
+    test = edge_test(prices, follow_through)
+    assert np.isnan(test.spread_bps)
+    assert (test.verdict(), "the next open" in test.reason()) == ("unproven", True)
+    assert "the next open" in price_doubt(prices)
+
+
+def test_closes_alone_say_that_they_cannot_tell():
+    test = edge_test(lagging(0, 0.12)["close"], follow_through)
+    assert test.verdict() == "edge" and "Closes alone cannot tell" in test.reason()
+    assert not edge_test(regimes.synthetic_prices(5000, edge_bps=30), mean_reversion).caveat
+
+
+def test_a_result_too_good_to_be_true_is_unproven():
+    close = regimes.synthetic_prices(3000)["close"]
+    peeking = np.sign(close.diff().shift(-1)).fillna(0)
+    for test in (
+        edge_test(close, peeking),
+        portfolio({"A": close}, peeking.to_frame("A")).edge_test(),
+    ):
+        assert (test.verdict(), "too good to be true" in test.reason()) == ("unproven", True)
+    # It is the Sharpe ratio of the whole account that counts, not that of a few good days.
+    assert edge_test(close, peeking, where=np.arange(3000) % 25 == 0).doubt == ""
+
+
+def pegged(seed, n_days=3000):
+    """Closes that drift back to 1, too slowly for a Sharpe ratio that is too good."""
+    return pd.Series(
+        1 + lfilter([1], [1, -0.85], np.random.default_rng(seed).normal(0, 2e-3, n_days))
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_pegged_price_is_unproven_even_if_it_floats_later(seed):
+    peg = pegged(seed)
+    floating = np.exp(np.random.default_rng(seed).normal(0, 0.002, 3500).cumsum())
+    for close in (peg, pd.concat([peg, pd.Series(floating)], ignore_index=True)):
+        test = edge_test(close, mean_reversion(close, lookback=5), cost_bps=0)
+        assert (test.verdict() != "edge", "pegged" in test.doubt) == (True, True)
+    assert "pegged" in price_doubt(peg)
+    assert price_doubt(regimes.synthetic_prices(5000, volatility=0.06, drift=0)) == ""
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_what_is_in_doubt_is_never_traded(seed):
+    too_good = pd.Series(100 * np.exp(np.random.default_rng(seed).normal(0, 0.02, 3000)))
+    for prices in (bouncing(seed), lagging(seed), pegged(seed), too_good):
+        run = trade_edges(prices, pd.Series("all", prices.index), terms=Terms(cost_bps=0))
+        assert not run.positions.any()
+
+
+@pytest.mark.slow
+def test_a_pegged_coin_is_no_edge(reference_dir):
+    prices = regimes.load_prices(reference_dir / "data/world/USDTUSD.csv")
+    labels = regimes.QuantileDetector().detect(prices).labels
+    for bars in (prices, prices["close"]):
+        assert "pegged" in edge_test(bars, mean_reversion).reason()
+        assert not trade_edges(bars, labels, terms=Terms(cost_bps=0)).positions.any()

@@ -18,7 +18,7 @@ REFIT_TOL = 0.5  # a step that promises this much is one standard error long
 _LEAST_DAMPING, _MOST_DAMPING = 1e-9, 1e9
 
 
-class Summit(NamedTuple):
+class Maximum(NamedTuple):
     """Where a climb ended, and the height that it had last measured."""
 
     point: np.ndarray
@@ -33,7 +33,7 @@ def climb(
     bounds: np.ndarray,
     tol: float,
     max_iter: int = 200,
-) -> Summit:
+) -> Maximum:
     """Maximise by Levenberg-Marquardt steps, between the two rows of ``bounds``.
 
     The climb ends with a step that promises less than ``tol``. If that step is also short beside
@@ -45,32 +45,32 @@ def climb(
     damping = _LEAST_DAMPING
     for n_iter in range(1, max_iter + 1):
         trial = point.copy()
-        promised = _step(trial, gradient, information, bounds, damping)
+        promised = step(trial, gradient, information, bounds, damping)
         last = promised < tol and damping == _LEAST_DAMPING
         if last and _is_short(point, trial, bounds):
-            return Summit(trial, height, n_iter, True)
+            return Maximum(trial, height, n_iter, True)
         surface = measure(trial)
         gained = surface[0] - height
         if gained > 0:
             point, (height, gradient, information) = trial, surface
         if last or 0 < gained < 1e-3 * tol:
-            return Summit(point, height, n_iter, True)
+            return Maximum(point, height, n_iter, True)
         if gained > 0.25 * promised:
             damping = damping / 5 if damping > 1e-4 else _LEAST_DAMPING
         elif damping > _MOST_DAMPING:  # no step, however short, leads uphill
-            return Summit(point, height, n_iter, math.isfinite(height))
+            return Maximum(point, height, n_iter, math.isfinite(height))
         else:
             damping = max(4 * damping, 1e-3)
-    return Summit(point, height, max_iter, False)
+    return Maximum(point, height, max_iter, False)
 
 
 def jacobian(
     function: Callable[[np.ndarray], np.ndarray], point: np.ndarray, nudges: np.ndarray
 ) -> np.ndarray:
     """Central differences, with a column for each coordinate whose nudge is not zero."""
-    steps = np.diag(nudges)[nudges > 0]
+    moves = np.diag(nudges)[nudges > 0]
     columns = [
-        (function(point + step) - function(point - step)) / (2 * step.sum()) for step in steps
+        (function(point + move) - function(point - move)) / (2 * move.sum()) for move in moves
     ]
     return np.column_stack(columns)
 
@@ -101,7 +101,7 @@ def _is_short(point: np.ndarray, trial: np.ndarray, bounds: np.ndarray) -> bool:
 
 
 @kernel
-def _step(
+def step(
     point: np.ndarray,
     gradient: np.ndarray,
     information: np.ndarray,

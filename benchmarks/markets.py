@@ -52,3 +52,10 @@ def index_files() -> list[str]:
             prices = regimes.synthetic_prices(SPX_DAYS, random_state=seed, start="1999-01-04")
             prices.to_csv(folder / f"{name}.csv")
     return [str(folder / f"{name}.csv") for name in INDICES]
+
+
+@cache
+def stock_bars() -> dict[str, pd.DataFrame]:
+    """The bars and volume of 50 stocks, by symbol."""
+    markets = regimes.load_markets(DATA / "stocks" / "bars.csv.gz")
+    return {market.name: market.prices for market in sorted(markets, key=lambda each: each.name)}

@@ -138,8 +138,9 @@ def _yang_zhang(prices: pd.DataFrame, window: int) -> np.ndarray:
 def _garch(prices: pd.DataFrame, window: int) -> np.ndarray:
     """The next bar's variance by GJR-GARCH-t, refitted as it goes on earlier bars alone."""
     from _regimes_base.garch.fitting import walk  # it loads numba
+    from _regimes_base.outliers import tame
 
-    returns = log_returns(prices).to_numpy().copy()
+    returns = tame(log_returns(prices).to_numpy()).returns
     schedule = Schedule(len(returns), GARCH_MIN_HISTORY - 1, GARCH_REFIT_EVERY, GARCH_LOOKBACK)
     variances = np.full(len(returns), np.nan)
     for refit, fit, filtered in walk(returns, 1, schedule):

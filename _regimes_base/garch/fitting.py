@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from _regimes_base.newton import REFIT_TOL, Summit, Surface, climb, jacobian, moments
+from _regimes_base.newton import REFIT_TOL, Maximum, Surface, climb, jacobian, moments
 from _regimes_base.schedule import Refit, Schedule
 
 from . import kernels
@@ -107,24 +107,24 @@ def bounds(n_states: int, mean_square: float) -> np.ndarray:
     return limits
 
 
-def fit(returns: np.ndarray, n_states: int, tol: float, max_iter: int) -> Summit:
+def fit(returns: np.ndarray, n_states: int, tol: float, max_iter: int) -> Maximum:
     """The best of a few fixed starts, with the calmest state first."""
     mean_square = _mean_square(returns)
     limits = bounds(n_states, mean_square)
 
-    def climb_from(start: np.ndarray, tol: float) -> Summit:
+    def climb_from(start: np.ndarray, tol: float) -> Maximum:
         return climb(partial(measure, returns), start, limits, tol, max_iter)
 
     if n_states == 1:
         return climb_from(_usual(mean_square), tol)
     starts = _starts(fit(returns, 1, _ROUGH, max_iter).point, n_states)
     best = max((climb_from(start, _ROUGH) for start in starts), key=lambda found: found.height)
-    summit = climb_from(best.point, tol)
-    order = np.argsort(run_filter(returns, summit.point).volatilities(returns), kind="stable")
-    return summit._replace(point=_reordered(summit.point, order))
+    maximum = climb_from(best.point, tol)
+    order = np.argsort(run_filter(returns, maximum.point).volatilities(returns), kind="stable")
+    return maximum._replace(point=_reordered(maximum.point, order))
 
 
-def fit_levels(returns: np.ndarray, n_states: int, tol: float, max_iter: int) -> Summit:
+def fit_levels(returns: np.ndarray, n_states: int, tol: float, max_iter: int) -> Maximum:
     """Fit lasting states that differ in omega alone, so that the first is the calmest every day.
 
     Free states differ mostly in speed, and which is the calmer changes from one fit to the next.
@@ -141,15 +141,15 @@ def fit_levels(returns: np.ndarray, n_states: int, tol: float, max_iter: int) ->
         return height, gradient @ copies, copies.T @ information @ copies
 
     start = next(_starts(fit(returns, 1, _ROUGH, max_iter).point, n_states))
-    summit = climb(tied, start[free], limits.take(free, axis=1), tol, max_iter)
-    point = summit.point[spread]
+    maximum = climb(tied, start[free], limits.take(free, axis=1), tol, max_iter)
+    point = maximum.point[spread]
     order = np.argsort(point[OMEGA : WIDTH * n_states : WIDTH], kind="stable")
-    return summit._replace(point=_reordered(point, order))
+    return maximum._replace(point=_reordered(point, order))
 
 
 def fit_to_forecast(
     returns: np.ndarray, start: np.ndarray | None = None, max_iter: int = 200
-) -> tuple[Summit, float]:
+) -> tuple[Maximum, float]:
     """One state, fitted as closely as a forecast needs, and the variance that opens its filter.
 
     A long-run variance is a poor opening, as it has a pole where many stocks' fits lie.
@@ -165,7 +165,7 @@ def fit_to_forecast(
 
 def walk(
     returns: np.ndarray, n_states: int, schedule: Schedule, max_iter: int = 200
-) -> Iterator[tuple[Refit, Summit, Filtered]]:
+) -> Iterator[tuple[Refit, Maximum, Filtered]]:
     """Each refit, with its filter on the rows that it serves. One without moves is left out."""
     last, moves = None, np.append(0, np.cumsum(returns != 0))
     for refit in schedule.refits():

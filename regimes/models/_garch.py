@@ -95,11 +95,11 @@ class SwitchingGARCH:
             raise ValueError(
                 f"This GARCH model needs at least {fewest} returns that are not zero; got {moves}."
             )
-        summit = fitting.fit(x, self.n_states, self.tol, self.max_iter)
-        self._adopt(summit.point)
-        self._sample, self.converged_, self.n_iter_ = x, summit.converged, summit.n_iter
-        self.log_likelihood_ = fitting.measure(x, summit.point)[0]
-        self.bic_ = len(summit.point) * math.log(len(x) - 1) - 2 * self.log_likelihood_
+        maximum = fitting.fit(x, self.n_states, self.tol, self.max_iter)
+        self._adopt(maximum.point)
+        self._sample, self.converged_, self.n_iter_ = x, maximum.converged, maximum.n_iter
+        self.log_likelihood_ = fitting.measure(x, maximum.point)[0]
+        self.bic_ = len(maximum.point) * math.log(len(x) - 1) - 2 * self.log_likelihood_
         if not self.converged_:
             logger.warning("GARCH has not converged in %d steps; raise max_iter.", self.n_iter_)
         return self

@@ -43,7 +43,13 @@ class RiskForecast(Result):
 
     horizons: tuple[int, ...]
     _models: VarianceModels
+    _notices: tuple[str, ...] = ()
     _known: dict[int, Horizon] = field(default_factory=dict)
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        """What the last close's figures leave out or assume, such as a VIX that is too old."""
+        return self._notices
 
     @property
     def causality(self) -> Causality:
@@ -63,7 +69,8 @@ class RiskForecast(Result):
     def volatility_interval(self, horizon: int = 5, level: float = 0.95) -> pd.DataFrame:
         """The forecast "volatility", and the "low" and "high" that should hold the realised one.
 
-        They are quantiles of past outcomes over their forecasts, and missing while those are few.
+        They are quantiles of past outcomes over their forecasts, in this market and in many others.
+        A horizon of one bar has none, as the size of one move can be anything from zero.
         """
         at = self.at(horizon)
         low, high = at.interval(tails(level)[0])
@@ -83,7 +90,8 @@ class RiskForecast(Result):
     def forecasts(self, horizon: int = 5) -> pd.DataFrame:
         """The variance by the mix, each model and each rival, and the "outcome" that followed."""
         at = self.at(horizon)
-        return self._table({**at.contenders, "outcome": at.outcomes})
+        variances = {name: at.variance_by(name) for name in at.contenders}
+        return self._table({**variances, "outcome": at.outcomes})
 
     def weights(self, horizon: int = 5) -> pd.DataFrame:
         """Each model's share of each day's forecast."""

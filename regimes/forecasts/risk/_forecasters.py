@@ -11,6 +11,7 @@ import pandas as pd
 from _regimes_base.alignment import align
 from _regimes_base.checks import whole_number
 from _regimes_base.garch import fitting as garch
+from _regimes_base.schedule import Schedule
 from _regimes_base.series import day_name, price_table
 from regimes.models._har import smooth
 from regimes.volatility import rolling_mean
@@ -64,7 +65,8 @@ class GARCHForecaster(BuiltInForecaster):
         object.__setattr__(self, "n_states", checked)
 
     def walk(self, history: History) -> Walk:
-        fits = list(garch.walk(history.returns, self.n_states, history.schedule()))
+        yearly = Schedule(len(history), history.year - 1, history.year, LONGEST_WINDOW)
+        fits = list(garch.walk(history.tamed, self.n_states, yearly))
 
         def forecast(horizon: int) -> np.ndarray:
             variances = np.full(len(history), np.nan)
@@ -77,13 +79,14 @@ class GARCHForecaster(BuiltInForecaster):
 
 def recent_variance(history: History) -> Walk:
     """The last 21 days go on."""
-    daily = np.append(np.full(_RECENT - 1, np.nan), rolling_mean(history.squares, _RECENT))
+    daily = np.full(len(history), np.nan)
+    daily[_RECENT - 1 :] = rolling_mean(history.returns**2, _RECENT)
     return lambda horizon: horizon * daily
 
 
 def ewma_variance(history: History) -> Walk:
     """RiskMetrics: an exponential average that decays by 0.94 a day goes on."""
-    daily = smooth(history.squares, _RISKMETRICS_HALF_LIFE)
+    daily = smooth(history.returns**2, _RISKMETRICS_HALF_LIFE)
     return lambda horizon: horizon * daily
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from _regimes_base.schedule import Schedule
+from regimes.models._har import WORST_ERROR
 
 _SPREAD = 0.4  # leaves the weight of one of two models as uncertain as a uniform draw
 # That of a squared normal. A past with smaller errors has probably just not met its crash.
@@ -25,7 +26,7 @@ def mix(
         first_mix, first_weights = _blend(forecasts, start[:, None] * present)
         known = np.isfinite(outcomes / first_mix)
         gaps = np.where(present & known, forecasts / first_mix - 1, 0.0)
-        columns = np.vstack([gaps, np.where(known, outcomes / first_mix - 1, 0.0)])
+        columns = np.vstack([gaps, np.where(known, np.minimum(outcomes / first_mix - 1, WORST_ERROR), 0.0)])
         products = _window_sums(columns[:, None] * columns, *windows)
         refitted = _step(start, products, _window_sums(known, *windows), schedule.horizon)
 

@@ -48,6 +48,15 @@ class PortfolioHistory(History):
         """Minus the log return of buying this close's weights and holding for ``horizon`` rows."""
         return self._follow(horizon)[1]
 
+    def tamed_outcomes(self, horizon: int) -> np.ndarray:
+        """Across a bad tick or a crash they are the account's own, which are capped."""
+        tamed = super().tamed_outcomes(horizon)
+        return np.where(tamed == super().outcomes(horizon), self.outcomes(horizon), tamed)
+
+    def tamed_losses(self, horizon: int) -> np.ndarray:
+        tamed = super().tamed_losses(horizon)
+        return np.where(tamed == super().losses(horizon), self.losses(horizon), tamed)
+
     @cached_property
     def level(self) -> np.ndarray:
         """The usual squared return, for a portfolio with today's size and kinds of holding."""
@@ -92,6 +101,10 @@ class PortfolioModel:
         exposures = members.exposures(self.history.weights, horizon)
         variances = members.correlations(horizon).volatilities(exposures, members.trading) ** 2
         return {HOLDINGS: variances[self.history.skipped :]}
+
+    def fallbacks(self) -> tuple[()]:
+        """Each holding's forecast has fallen back already."""
+        return ()
 
     def rivals(self, horizon: int) -> dict[str, np.ndarray]:
         """One market's rivals, on what each close's weights would have made in the bars before."""

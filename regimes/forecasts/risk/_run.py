@@ -6,17 +6,19 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
-from _regimes_base.alignment import Day, align, first_row
+from _regimes_base.alignment import Day, first_row
+from _regimes_base.clock import known
 from _regimes_base.frames import dated, dated_like
-from _regimes_base.series import closes, day_name, periods_per_year, price_table
+from _regimes_base.series import periods_per_year, price_table
 
+from ._context import IMPLIED, Context, Implied, positive_series
 from ._forecast import RiskForecast
 from ._forecasters import RIVALS, Forecaster, checked_horizon
 from ._history import History
-from ._horizon import DEFAULT_MODELS, MIX, Models
+from ._horizon import MIX
+from ._models import BUILT_IN, Forecasters, Models
 
 if TYPE_CHECKING:
     from strategies.portfolios import GivenWeights
@@ -27,9 +29,10 @@ _MOST_FORECASTERS = 20
 def forecast_risk(
     prices: pd.DataFrame | pd.Series | Mapping[Any, pd.DataFrame | pd.Series],
     horizons: int | Iterable[int] = (1, 5, 21),
-    implied: pd.Series | pd.DataFrame | None = None,
+    implied: Implied | None = None,
     realized: pd.Series | None = None,
     *,
+    market: pd.Series | pd.DataFrame | None = None,
     weights: GivenWeights | None = None,
     forecasters: Mapping[str, Forecaster] | None = None,
     evaluate_from: Day | None = None,
@@ -38,19 +41,23 @@ def forecast_risk(
     """Forecast volatility, value at risk and expected shortfall at every close, with their record.
 
     Use it to size a position or to set a limit. The forecast mixes :class:`HARForecaster` and
-    :class:`GARCHForecaster` by how they have done so far, and starts after a year of prices.
+    :class:`GARCHForecaster` by how they have done so far. It starts from what many markets have in
+    common, so a new listing has one from its 16th close.
 
     Parameters
     ----------
     prices : DataFrame or Series
-        Closes. Real highs and lows make the forecast better. With ``weights``, each symbol's
-        prices by name, or a column of closes for each.
+        Closes. Real highs, lows and volumes make the forecast better. With ``weights``, each
+        symbol's prices by name, or a column of closes for each.
     horizons : int or several
         In bars.
-    implied : Series, optional
-        An implied volatility as known at each close, such as the VIX, in any unit.
+    implied : Series, or a list or dict of up to four, optional
+        Implied volatilities in any unit, such as the VIX and VIX9D. On a day when one has no new
+        value, the forecast is the one without it.
     realized : Series, optional
         Each bar's variance from the returns within it, in any unit.
+    market : DataFrame or Series, optional
+        The prices of the market that the symbol moves with, such as the S&P 500 for a US share.
     weights : mapping or DataFrame, optional
         Each symbol's fraction of an account, fixed or by date. The result is then a
         :class:`PortfolioRisk`, for holding the weights of each close.
@@ -78,60 +85,64 @@ def forecast_risk(
     >>> bool(risk.scores.loc[(5, "last 21"), "mix_ratio"] < 1)
     True
     """
-    if isinstance(horizons, str) or not isinstance(horizons, Iterable):
-        horizons = [horizons]
-    bars = tuple(dict.fromkeys(map(checked_horizon, horizons)))
-    if not bars:
-        raise ValueError("Give at least one horizon, such as horizons=(1, 5, 21).")
+    bars, own = _checked_horizons(horizons), _checked_forecasters(forecasters or {})
+    context = Context.of(market, implied, like=prices if weights is None else None)
     if weights is not None:
         from ._portfolio import portfolio_risk  # it loads the strategies
 
         if realized is not None:
             raise ValueError("With weights, give each symbol's bars their own column 'realized'.")
-        each = partial(
-            forecast_risk,
-            horizons=bars,
-            implied=implied,
-            forecasters=forecasters,
-            hindsight=hindsight,
-        )
-        return portfolio_risk(prices, weights, each, bars, evaluate_from)
+        each = partial(risk_in_context, horizons=bars, context=context, own=own, hindsight=hindsight)
+        return portfolio_risk(prices, weights, each, bars, evaluate_from, market)
     if isinstance(prices, Mapping):
         raise ValueError("The risk of several symbols needs weights, such as weights={'SPY': 0.6}.")
-    implied, realized = dated_like(prices, implied), dated_like(prices, realized)
     table = price_table(prices)
-    for name, given in (("implied", implied), ("realized", realized)):
-        if given is not None:
-            table = table.assign(**{name: _companion(given, table.index, name)})
+    if realized is not None:
+        table["realized"] = _realized(dated_like(prices, realized), table)
+    return risk_in_context(table, bars, context, evaluate_from, own, hindsight)
+
+
+def risk_in_context(
+    table: pd.DataFrame,
+    horizons: tuple[int, ...],
+    context: Context,
+    evaluate_from: Day | None = None,
+    own: Mapping[str, Forecaster] | None = None,
+    hindsight: bool = False,
+) -> RiskForecast:
+    """:func:`forecast_risk` from parts that are already checked."""
     history = History(table, first_row(table.index, evaluate_from))
-    models = Models(history, _checked_forecasters(forecasters or {}), hindsight)
-    for horizon in bars:
-        models.check(horizon)
-    return RiskForecast(bars, models)
+    readings, notices = context.with_column_of(table).read(history)
+    context.announce(notices)
+    if own and (implied := [each.columns for each in readings if each.kind == IMPLIED]):
+        history.prices = table.assign(implied=history.padded(implied[0]["volatility"]))
+    forecasters = Forecasters(history, own or {}, hindsight)
+    for horizon in horizons:
+        forecasters.check(horizon)
+    return RiskForecast(horizons, Models(forecasters, readings), tuple(notices))
 
 
-def _companion(given: pd.Series | pd.DataFrame, dates: pd.Index, name: str) -> pd.Series:
-    what = "implied volatilities" if name == "implied" else "realized variances"
+def _checked_horizons(horizons: int | Iterable[int]) -> tuple[int, ...]:
+    if isinstance(horizons, str) or not isinstance(horizons, Iterable):
+        horizons = [horizons]
+    if not (bars := tuple(dict.fromkeys(map(checked_horizon, horizons)))):
+        raise ValueError("Give at least one horizon, such as horizons=(1, 5, 21).")
+    return bars
+
+
+def _realized(given: pd.Series | pd.DataFrame, prices: pd.DataFrame) -> pd.Series:
+    """Each bar's own value: yesterday's variance says nothing of today."""
+    what = "realized variances"
     given = dated(given, what)
-    if isinstance(given, pd.DataFrame):
-        if given.shape[1] > 1 and name == "realized":
-            raise ValueError(f"The {what} must be one series. Pick a column: {list(given)[:8]}.")
-        given = given.iloc[:, 0] if given.shape[1] == 1 else closes(given)
-    values = align(given, dates, what, "outside").astype(np.float64)
-    if name == "realized" and isinstance(given, pd.Series):
-        if periods_per_year(given.index) > 2 * periods_per_year(dates):
-            raise ValueError(
-                f"The {what} are more frequent than the prices. Sum them for each bar."
-            )
-        values = values.mask(values.diff() == 0)  # yesterday's variance says nothing of today
-    if (wrong := (values < 0) | np.isinf(values)).any():
-        raise ValueError(
-            f"The {what} must be positive, but that of {day_name(wrong.idxmax())} is "
-            f"{values[wrong].iloc[0]:g}. Correct or drop that day."
-        )
-    if not (values > 0).any():
+    if isinstance(given, pd.DataFrame) and given.shape[1] > 1:
+        raise ValueError(f"The {what} must be one series. Pick a column: {list(given)[:8]}.")
+    values = positive_series(given, what, prices)
+    if periods_per_year(values.index) > 2 * periods_per_year(prices.index):
+        raise ValueError(f"The {what} are more frequent than the prices. Sum them for each bar.")
+    found = known(values, prices, what, lifetime=0, untimed="together", settled=True).values
+    if found.isna().all():
         raise ValueError(f"None of the {what} falls on a day of the prices. Check their dates.")
-    return values.where(values > 0)
+    return found
 
 
 def _checked_forecasters(forecasters: Mapping[str, Forecaster]) -> Mapping[str, Forecaster]:
@@ -139,6 +150,6 @@ def _checked_forecasters(forecasters: Mapping[str, Forecaster]) -> Mapping[str, 
         raise ValueError("forecasters maps each name to a function of prices and a horizon.")
     if len(forecasters) > _MOST_FORECASTERS:
         raise ValueError(f"Give at most {_MOST_FORECASTERS} forecasters; got {len(forecasters)}.")
-    if taken := {MIX, "outcome", *DEFAULT_MODELS, *RIVALS}.intersection(forecasters):
+    if taken := {MIX, "outcome", *BUILT_IN, *RIVALS}.intersection(forecasters):
         raise ValueError(f"The name '{min(taken)}' is taken. Call your forecaster something else.")
     return forecasters

@@ -1,9 +1,9 @@
 """What followed past forecasts, in units of each forecast: the quantiles behind risk and intervals.
 
 This is filtered historical simulation, with a Pareto tail as in McNeil and Frey (2000).
+A market's own outcomes are shrunk towards those of many markets, which rule while they are few.
 """
 
-import math
 from functools import cached_property
 
 import numpy as np
@@ -12,12 +12,13 @@ from numpy.polynomial.laguerre import laggauss
 from _regimes_base.schedule import Schedule
 
 from ._history import LONGEST_WINDOW, History
+from ._priors import LOSSES, LOG_RATIOS, usual_quantiles
 
 _INDEPENDENT_OUTCOMES = 1000  # in a window
 _PARETO_SHARE = 10  # the worst tenth
 _USUAL_SHAPE, _SHAPE_EVIDENCE = 0.1, 50  # the prior of the tail's shape, worth this many losses
 _SHAPES = 0.01, 0.5  # no loss is impossible, and the variance is finite
-_LAPLACE_EVIDENCE = 30  # the prior of the whole distribution, worth this many outcomes
+_POOLED_EVIDENCE = 50  # other markets are worth this many of a market's own outcomes
 _FEWEST_OUTCOMES = 40
 _DEPTHS, _WEIGHTS = laggauss(8)
 
@@ -30,11 +31,11 @@ class PastOutcomes:
 
     def __init__(self, values: np.ndarray, history: History, horizon: int, latest: bool) -> None:
         window = min(_INDEPENDENT_OUTCOMES * horizon, LONGEST_WINDOW)
-        first, quarter = history.year - 1, history.year // 4
+        first, quarter = history.first, history.year // 4
         if latest:
             first += (len(values) - 1 - first) // quarter * quarter
-        refits = list(Schedule(len(values), first, quarter, window, horizon).refits())
-        known = ~np.isnan(values)
+        refits = list(Schedule(len(values), first, quarter, window, horizon + 1).refits())
+        known = np.isfinite(values)
         values, before = values[known], np.append(0, np.cumsum(known))
         self._samples = [
             np.sort(values[before[past.start] : before[past.stop]])[::-1] for past, _ in refits
@@ -46,22 +47,27 @@ class PastOutcomes:
         self._run = (horizon + 1) / 2
 
     def central(self, tail: float) -> np.ndarray:
-        """For each of ``rows``, the two values that are each passed with a chance of ``tail``."""
-        ends = np.full((len(self._samples), 2), np.nan)
+        """For each of ``rows``, the two ratios that are each passed with a chance of ``tail``.
+
+        They lie either side of 1, however lopsided the past has been.
+        """
+        usual = np.exp(usual_quantiles(LOG_RATIOS, self._horizon, np.array([tail, 1 - tail])))
+        ends = np.tile(usual, (len(self._samples), 1))
         for row, sample in enumerate(self._samples):
             if len(sample) >= max(_FEWEST_OUTCOMES, 5 * self._horizon):
                 rank = max(tail * (len(sample) + self._run) - self._run + 1, 1.0)
                 ends[row] = _at_ranks(sample, np.array([len(sample) + 1 - rank, rank]))
-        return ends.repeat(self._days, axis=0)
+        usual, ends = (np.clip(each, (0, 1), (1, np.inf)) for each in (usual, ends))
+        return self._shrunk(ends, usual)
 
     def independent_outcomes(self) -> float:
         """What the last quarter's sample and the prior are worth, in their tail."""
-        return float(self._counts[-1] / self._run + _LAPLACE_EVIDENCE)
+        return float(self._counts[-1] / self._run + _POOLED_EVIDENCE)
 
     def exceeded(self, tails: np.ndarray) -> np.ndarray:
-        """For each of ``rows``, the values that the outcome exceeds with each of these chances."""
-        laplace = -np.log(2 * tails) / math.sqrt(2)
-        own = np.tile(laplace, (len(self._samples), 1))
+        """For each of ``rows``, the losses that are exceeded with each of these chances."""
+        usual = usual_quantiles(LOSSES, self._horizon, 1 - tails)
+        own = np.tile(usual, (len(self._samples), 1))
         enough = np.flatnonzero(self._counts >= _FEWEST_OUTCOMES)
         if len(enough):
             threshold, chance, scale, shape = self._paretos[..., None]
@@ -69,8 +75,11 @@ class PastOutcomes:
             for place in np.flatnonzero(chance < tails.max()):
                 sample, body = self._samples[enough[place]], tails > chance[place]
                 own[enough[place], body] = _at_ranks(sample, tails[body] * (len(sample) + 1))
+        return self._shrunk(own, usual)
+
+    def _shrunk(self, own: np.ndarray, usual: np.ndarray) -> np.ndarray:
         evidence = self._counts[:, None] / self._horizon
-        shrunk = laplace + evidence / (evidence + _LAPLACE_EVIDENCE) * (own - laplace)
+        shrunk = usual + evidence / (evidence + _POOLED_EVIDENCE) * (own - usual)
         return shrunk.repeat(self._days, axis=0)
 
     @cached_property
@@ -90,7 +99,7 @@ class PastOutcomes:
         shape = (evidence * own + _SHAPE_EVIDENCE * _USUAL_SHAPE) / (evidence + _SHAPE_EVIDENCE)
         shape = np.clip(shape, *_SHAPES)
         # Doubt about the scale of an exponential tail makes it a Pareto tail of this shape.
-        doubt = 1 / (evidence + _LAPLACE_EVIDENCE / _PARETO_SHARE)
+        doubt = 1 / (evidence + _POOLED_EVIDENCE / _PARETO_SHARE)
         return np.array([threshold, (m + 1) / (n + 1), mean * (1 - shape), shape + doubt])
 
 

@@ -1,0 +1,195 @@
+"""The market and the implied volatilities: read once, then joined to each symbol by the clock."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from _regimes_base.alignment import by_row
+from _regimes_base.clock import known
+from _regimes_base.frames import dated, dated_like
+from _regimes_base.outliers import FEWEST_RETURNS
+from _regimes_base.reading.names import meaning
+from _regimes_base.series import closes, day_name, price_table
+from regimes.models._har import smooth
+
+from ._history import LONG_RUN, History, TooShortError
+
+logger = logging.getLogger("regimes.forecasts")
+
+Table: TypeAlias = pd.Series | pd.DataFrame
+Implied: TypeAlias = Table | Sequence[Table] | Mapping[str, Table]
+
+MARKET, IMPLIED = "market", "implied"
+MOST_IMPLIED = 4
+_MARKET_HALF_LIVES = (1, 16, 64, 256, LONG_RUN)
+_IMPLIED_HALF_LIVES = (4, 16, 64, 256)
+_FURTHEST = 3.0  # in log variance
+_WORST_PRINT = 2 * np.log(5)  # in log variance from its week; the VIX's worst day doubled it
+
+
+class Reading(NamedTuple):
+    """What one outside series said at each of a symbol's closes; NaN where it had no news."""
+
+    kind: str
+    what: str
+    columns: dict[str, np.ndarray]
+    is_fresh: np.ndarray
+
+
+class OutsideSeries(NamedTuple):
+    """A series on its own dates, and what a forecast reads of it. ``what`` names it in messages."""
+
+    kind: str
+    what: str
+    values: pd.Series
+    columns: dict[str, np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    """What forecasts know beyond a symbol's own bars. One serves any number of symbols.
+
+    Attributes
+    ----------
+    at_the_close : bool
+        Use only what is known at the close itself, as an order at that close must. A forecast is
+        otherwise made in the evening, when the VIX has settled too.
+    """
+
+    series: tuple[OutsideSeries, ...] = ()
+    at_the_close: bool = False
+    _told: set[str] = field(default_factory=set)
+
+    @classmethod
+    def of(
+        cls, market: Table | None = None, implied: Implied | None = None, like: Table | None = None
+    ) -> Context:
+        """From the arguments of :func:`forecast_risk`. What has no dates gets those of ``like``."""
+        series = [] if market is None else [_market(_with_dates(market, like, "market's closes"))]
+        for what, each in _each_implied(implied).items():
+            series.append(_implied(what, positive_series(each, what, like)))
+        return cls(tuple(series))
+
+    def with_column_of(self, prices: pd.DataFrame) -> Context:
+        """With the column "implied" of ``prices``, if they have one and this has no other."""
+        if IMPLIED not in prices.columns or any(each.kind == IMPLIED for each in self.series):
+            return self
+        return replace(self, series=self.series + Context.of(implied=prices[IMPLIED]).series)
+
+    def for_orders(self) -> Context:
+        """The same, for a forecast that sizes an order at the close."""
+        return replace(self, at_the_close=True)
+
+    def read(self, history: History) -> tuple[list[Reading], list[str]]:
+        """Each series at the closes of ``history``, and what the user should be told.
+
+        A value counts only if it is new since the close before: on a wild day, yesterday's VIX
+        would talk the forecast down.
+        """
+        readings, notices, close = [], [], history.prices["close"]
+        for kind, what, values, columns in self.series:
+            found = known(values, close, what, lifetime=0, settled=not self.at_the_close)
+            rows = found.rows[history.skipped :]
+            taken = {name: np.append(each, np.nan)[rows] for name, each in columns.items()}
+            is_fresh = np.isfinite(sum(taken.values(), np.zeros(len(rows))))
+            is_fresh &= is_fresh.cumsum() >= FEWEST_RETURNS - 1
+            readings.append(Reading(kind, what, taken, is_fresh))
+            notices += found.notices
+            if not (is_fresh[-1] or found.notices):
+                notices.append(
+                    f"Too few of the {what} fall on days of the prices up to "
+                    f"{day_name(close.index[-1])}, so the forecast is made without them."
+                )
+        return readings, notices
+
+    def announce(self, notices: list[str]) -> None:
+        """Log each notice once, however many symbols it is true of."""
+        for notice in notices:
+            if notice not in self._told:
+                self._told.add(notice)
+                logger.warning("%s", notice)
+
+
+def positive_series(given: Table, what: str, like: Table | None = None) -> pd.Series:
+    """The one column or the closes of ``given``, without the days that have no value or zero."""
+    values = _with_dates(given, like, what)
+    if isinstance(values, pd.DataFrame):
+        values = values.iloc[:, 0] if values.shape[1] == 1 else closes(values.dropna(how="all"))
+    values = values.astype(np.float64)
+    if (wrong := (values < 0) | np.isinf(values)).any():
+        raise ValueError(
+            f"The {what} must be positive, but that of {day_name(wrong.idxmax())} is "
+            f"{values[wrong].iloc[0]:g}. Correct or drop that day."
+        )
+    values = values[values > 0]
+    values.attrs = dict(getattr(given, "attrs", {}))
+    return values
+
+
+def _with_dates(given: Table, like: Table | None, what: str) -> Table:
+    values = dated(given if like is None else dated_like(like, given), what)
+    if isinstance(values, pd.Series | pd.DataFrame):
+        return values
+    return pd.Series(values) if like is None else by_row(values, closes(like).index, what)
+
+
+def _market(prices: Table) -> OutsideSeries:
+    """Its log price, and how its variance at each speed stands to that of the last week."""
+    table = price_table(prices)
+    try:
+        history = History(table)
+    except TooShortError:
+        raise ValueError(f"The market needs at least {FEWEST_RETURNS + 1} closes.") from None
+    floor = 0.01 * history.level
+    week = history.average(4) + floor
+    columns = {
+        f"market {half_life:g}": np.log((history.average(half_life) + floor) / week).clip(
+            -_FURTHEST, _FURTHEST
+        )
+        for half_life in _MARKET_HALF_LIVES
+    }
+    columns["price"] = history.tamed.cumsum()
+    columns["outlook"] = history.outlook / (smooth(history.squares, 64.0) + floor)
+    columns = {name: history.padded(values) for name, values in columns.items()}
+    return OutsideSeries(MARKET, "market's closes", table["close"], columns)
+
+
+def _implied(what: str, values: pd.Series) -> OutsideSeries:
+    """Its log variance, and how far that is from its averages: the premium in it drifts."""
+    logs = 2 * np.log(values.to_numpy())
+    around = pd.Series(logs).rolling(5, min_periods=1).median().to_numpy()
+    logs[np.abs(logs - around) > _WORST_PRINT] = np.nan
+    columns = {
+        f"implied {half_life}": logs - smooth(logs, float(half_life))
+        for half_life in _IMPLIED_HALF_LIVES
+    }
+    return OutsideSeries(IMPLIED, what, values, columns | {"volatility": np.exp(logs / 2)})
+
+
+def _each_implied(implied: Implied | None) -> dict[str, Table]:
+    """Each series, by what messages call it. A table without closes has one in each column."""
+    if implied is None:
+        return {}
+    if isinstance(implied, list | tuple) and all(np.ndim(each) for each in implied):
+        implied = {f"series {place}": each for place, each in enumerate(implied, 1)}
+    elif not isinstance(implied, Mapping):
+        table = dated(implied, "implied volatilities")
+        is_wide = isinstance(table, pd.DataFrame) and _has_no_closes(table)
+        implied = {str(name): table[name] for name in table} if is_wide else {"": implied}
+    if len(implied) > MOST_IMPLIED:
+        raise ValueError(f"Give at most {MOST_IMPLIED} implied volatilities; got {len(implied)}.")
+    several = len(implied) > 1
+    return {
+        "implied volatilities" + several * f" of {name}": each for name, each in implied.items()
+    }
+
+
+def _has_no_closes(table: pd.DataFrame) -> bool:
+    roles = {meaning(str(name)).role for name in table.columns.get_level_values(0)}
+    return table.shape[1] > 1 and table.columns.nlevels == 1 and roles <= {None, "value"}

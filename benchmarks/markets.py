@@ -57,5 +57,5 @@ def index_files() -> list[str]:
 @cache
 def stock_bars() -> dict[str, pd.DataFrame]:
     """The bars and volume of 50 stocks, by symbol."""
-    markets = regimes.load_markets(DATA / "stocks" / "bars.csv.gz")
-    return {market.name: market.prices for market in sorted(markets, key=lambda each: each.name)}
+    markets = regimes.load_markets(DATA / "stocks" / "bars.csv.gz", progress=False)[0]
+    return {name: markets[name].prices for name in sorted(markets)}

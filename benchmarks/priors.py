@@ -28,7 +28,7 @@ EVERY = 3  # neighbouring rows say nearly the same
 INDEPENDENT_MARKETS = 5
 # How far the pooled fit may go from rough volatility's weights, and from no tilt; then how far one
 # market may go from the pooled fit. A tilt's is in log variance for one deviation of its regressor.
-POOLED_SPREADS, OWN_SPREADS = (0.3, 0.3), (0.7, 0.05)
+POOLED_SPREADS, OWN_SPREADS = (0.3, 0.3), (0.7, 0.08)
 GAP_SPREAD = 0.15  # an implied volatility may be the symbol's own, or a distant market's
 
 

@@ -86,25 +86,34 @@ class Regressors:
     def _of_market(self, market: Columns) -> Columns:
         """The market's course, as far as the symbol follows it, and the variance by its beta."""
         moves = np.diff(market["price"], prepend=np.nan)
-        own = np.where(np.isnan(moves), np.nan, self.history.tamed)
-        shared = smooth(own * moves, _BETA_HALF_LIFE)
-        beta = _or_zero(shared / smooth(moves**2, _BETA_HALF_LIFE))
-        closeness = np.sqrt(_or_zero(beta * shared / smooth(own**2, _BETA_HALF_LIFE)))
+        beta, closeness = self._response(moves)
         by_market = beta**2 * smooth(moves**2, 64.0) * market["outlook"]
-        by_beta = by_market + smooth((own - beta * moves) ** 2, 64.0)
+        by_beta = by_market + smooth((self.history.tamed - beta * moves) ** 2, 64.0)
         tilts = {name: closeness * each for name, each in market.items() if name.startswith(MARKET)}
         return tilts | {"beta": _or_zero(self._over_outlook(by_beta))}
 
     def _of_implied(self, series: list[Columns]) -> Columns:
-        """The mean of the series, and how far each but the first is from its usual place in it."""
-        names = [name for name in series[0] if name.startswith(IMPLIED)]
-        tilts = {name: np.mean([each[name] for each in series], axis=0) for name in names}
+        """The mean of the series, and how far each but the first is from its usual place in it.
+
+        They count for more where the symbol moves closely with them, as an index does with its own.
+        """
         logs = [2 * np.log(each["volatility"]) for each in series]
         mean = np.mean(logs, axis=0)
+        closeness = self._response(np.diff(mean, prepend=np.nan))[1]
+        names = [name for name in series[0] if name.startswith(IMPLIED)]
+        tilts = {name: np.mean([each[name] for each in series], axis=0) for name in names}
         tilts["gap"] = self._over_outlook(self.history.rescaled(np.exp(mean), LONG_RUN))
+        tilts |= {f"close {name}": closeness**2 * tilts[name] for name in ("gap", "implied 16")}
         for place, own in enumerate(logs[1:], 2):
             tilts[f"spread {place}"] = own - mean - smooth(own - mean, LONG_RUN)
         return tilts
+
+    def _response(self, moves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The symbol's beta to ``moves``, and the size of their correlation."""
+        own = np.where(np.isnan(moves), np.nan, self.history.tamed)
+        shared = smooth(own * moves, _BETA_HALF_LIFE)
+        beta = _or_zero(shared / smooth(moves**2, _BETA_HALF_LIFE))
+        return beta, np.sqrt(_or_zero(beta * shared / smooth(own**2, _BETA_HALF_LIFE)))
 
     def _over_outlook(self, variance: np.ndarray) -> np.ndarray:
         return np.log(variance / self.history.outlook).clip(-_FURTHEST, _FURTHEST)

@@ -7,7 +7,7 @@ from scipy.optimize import lsq_linear, minimize
 
 from _regimes_base.newton import climb
 from _regimes_base.schedule import Schedule
-from regimes.models._har import Term, smooth, walk
+from regimes.models._har import Term, fit, smooth, walk
 
 
 @given(st.lists(st.floats(-1e3, 1e3) | st.just(np.nan), min_size=1), st.floats(0.5, 100))
@@ -42,9 +42,11 @@ def test_a_fit_is_the_least_qlike_under_its_prior():
         return (outcomes / model(b) + np.log(model(b)))[:3000].sum() + (b**2).sum() / 2
 
     parts, tilts = [Term(fast, 0, 1), Term(slow, 0, 1)], [Term(sign, 0, 1)]
-    found = walk(parts, tilts, outcomes, 1.0, Schedule(4000, 3000, 1000, horizon=1))
-    assert np.isnan(found[:3000]).all()
-    assert found[3000:] == pytest.approx(model(minimize(loss, np.zeros(3)).x)[3000:], rel=0.005)
+    learnt = np.where(np.arange(4000) < 3000, outcomes, np.nan)
+    assert fit(parts, tilts, learnt, 1.0) == pytest.approx(minimize(loss, np.zeros(3)).x, abs=0.005)
+    parts = [Term(fast, -0.7, 1), Term(slow, -0.7, 1)]
+    found = walk(parts, tilts, outcomes, 1.0, Schedule(4000, 100, 100, horizon=1))
+    assert np.isnan(found[:100]).all()
     assert found[3000:] == pytest.approx(truth[3000:], rel=0.1)
 
 

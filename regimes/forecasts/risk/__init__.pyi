@@ -1,3 +1,4 @@
+from ._context import Context as Context
 from ._covariance import CovarianceForecast as CovarianceForecast
 from ._covariance import forecast_covariance as forecast_covariance
 from ._forecast import RiskForecast as RiskForecast
@@ -7,5 +8,4 @@ from ._portfolio import PortfolioRisk as PortfolioRisk
 from ._replay import NoPricesError as NoPricesError
 from ._replay import Replay as Replay
 from ._run import forecast_risk as forecast_risk
-from ._context import Context as Context
 from ._run import risk_in_context as risk_in_context

@@ -86,6 +86,14 @@ class Context:
         """The same, for a forecast that sizes an order at the close."""
         return replace(self, at_the_close=True)
 
+    def require_overlap(self, dates: pd.Index) -> None:
+        """Refuse a series that is of other years altogether, which must be a mistake."""
+        for _, what, values, _ in self.series:
+            if (known(values, dates, what, untimed="together").rows < 0).all():
+                raise ValueError(
+                    f"None of the {what} falls on a day of the prices. Check their dates."
+                )
+
     def read(self, history: History) -> tuple[list[Reading], list[str]]:
         """Each series at the closes of ``history``, and what the user should be told.
 

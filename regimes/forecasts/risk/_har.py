@@ -57,7 +57,9 @@ def har_variance(regressors: Regressors, readings: list[Reading], horizon: int) 
     """The forecast at each close on which all of ``readings`` are fresh."""
     history, prior = regressors.history, priors.coefficients(model_name(readings), horizon)
     weighted = zip(regressors.parts.items(), np.log(rough_weights(horizon)), strict=True)
-    parts = [Term(part, weight + prior[name][0], prior[name][1]) for (name, part), weight in weighted]
+    parts = [
+        Term(part, weight + prior[name][0], prior[name][1]) for (name, part), weight in weighted
+    ]
     tilts = [
         Term(tilt, *prior.get(name, _UNPOOLED))
         for name, tilt in regressors.tilts(horizon, readings).items()

@@ -117,7 +117,9 @@ class History:
         It is held near that of the last months, or a price that has settled to a peg would be
         expected to return to its wild youth.
         """
-        return np.minimum(smooth(self.squares, LONG_RUN), _WILDEST_PAST * smooth(self.squares, 64.0))
+        return np.minimum(
+            smooth(self.squares, LONG_RUN), _WILDEST_PAST * smooth(self.squares, 64.0)
+        )
 
     def average(self, half_life: float) -> np.ndarray:
         """The exponential average of `daily_variance`."""
@@ -129,7 +131,9 @@ class History:
     def outlook(self) -> np.ndarray:
         """A daily variance for the next five rows that needs no fit, to measure others against."""
         averages = [*map(self.average, HALF_LIVES), self.level]
-        return np.sum([w * each for w, each in zip(rough_weights(5), averages, strict=True)], axis=0)
+        return np.sum(
+            [w * each for w, each in zip(rough_weights(5), averages, strict=True)], axis=0
+        )
 
     @cached_property
     def daily_variance(self) -> np.ndarray:

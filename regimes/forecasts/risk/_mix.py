@@ -26,7 +26,9 @@ def mix(
         first_mix, first_weights = _blend(forecasts, start[:, None] * present)
         known = np.isfinite(outcomes / first_mix)
         gaps = np.where(present & known, forecasts / first_mix - 1, 0.0)
-        columns = np.vstack([gaps, np.where(known, np.minimum(outcomes / first_mix - 1, WORST_ERROR), 0.0)])
+        columns = np.vstack(
+            [gaps, np.where(known, np.minimum(outcomes / first_mix - 1, WORST_ERROR), 0.0)]
+        )
         products = _window_sums(columns[:, None] * columns, *windows)
         refitted = _step(start, products, _window_sums(known, *windows), schedule.horizon)
 

@@ -9,7 +9,14 @@ import numpy as np
 from _regimes_base.causality import Causality, refuse_look_ahead, weakest
 
 from ._context import IMPLIED, MARKET, Reading
-from ._forecasters import RIVALS, BuiltInForecaster, Forecaster, GARCHForecaster, Walk, own_variances
+from ._forecasters import (
+    RIVALS,
+    BuiltInForecaster,
+    Forecaster,
+    GARCHForecaster,
+    Walk,
+    own_variances,
+)
 from ._har import HARForecaster, har_variance
 from ._history import History
 from ._regressors import Regressors
@@ -108,7 +115,9 @@ class Models:
             fresh[: self.history.first] = whole
             listed = {0, *(1 for each in self._readings[:1] if each.kind == MARKET)}
             listed.update(np.flatnonzero(np.bincount(fresh)).tolist())
-            self._fallbacks = [(fresh == bits, self._with(bits)) for bits in sorted(listed - {whole})]
+            self._fallbacks = [
+                (fresh == bits, self._with(bits)) for bits in sorted(listed - {whole})
+            ]
         return self._fallbacks
 
     def _with(self, bits: int) -> "Models":

@@ -92,13 +92,16 @@ def forecast_risk(
 
         if realized is not None:
             raise ValueError("With weights, give each symbol's bars their own column 'realized'.")
-        each = partial(risk_in_context, horizons=bars, context=context, own=own, hindsight=hindsight)
+        each = partial(
+            risk_in_context, horizons=bars, context=context, own=own, hindsight=hindsight
+        )
         return portfolio_risk(prices, weights, each, bars, evaluate_from, market)
     if isinstance(prices, Mapping):
         raise ValueError("The risk of several symbols needs weights, such as weights={'SPY': 0.6}.")
     table = price_table(prices)
     if realized is not None:
         table["realized"] = _realized(dated_like(prices, realized), table)
+    context.require_overlap(table.index)
     return risk_in_context(table, bars, context, evaluate_from, own, hindsight)
 
 

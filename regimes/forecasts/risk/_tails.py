@@ -12,7 +12,7 @@ from numpy.polynomial.laguerre import laggauss
 from _regimes_base.schedule import Schedule
 
 from ._history import LONGEST_WINDOW, History
-from ._priors import LOSSES, LOG_RATIOS, usual_quantiles
+from ._priors import LOG_RATIOS, LOSSES, usual_quantiles
 
 _INDEPENDENT_OUTCOMES = 1000  # in a window
 _PARETO_SHARE = 10  # the worst tenth

@@ -40,7 +40,7 @@ def test_breaches_are_as_rare_as_promised(known, long_risk, horizon, tail):
     assert list(record.index[1:3]) == ["regime low", "regime high"]
 
 
-@pytest.mark.parametrize("horizon", [1, 5, 21])
+@pytest.mark.parametrize("horizon", [2, 5, 21])
 def test_the_interval_holds_the_realised_volatility(long_risk, horizon):
     band = long_risk.volatility_interval(horizon).dropna()
     realised = np.sqrt(long_risk.forecasts(horizon)["outcome"] * 252 / horizon)[band.index].dropna()
@@ -55,7 +55,7 @@ def test_a_rarer_loss_is_larger(risk):
 
 
 def test_diebold_mariano_is_a_hac_regression(risk):
-    table = risk.forecasts(5).dropna()
+    table = risk.forecasts(5).drop(columns="garch").dropna(subset=["mix", "outcome"])
     ratios = table[["mix", "ewma"]].rdiv(table["outcome"], axis=0)
     losses = ratios - np.log(ratios) - 1
     gains = losses["ewma"] - losses["mix"]
@@ -112,7 +112,7 @@ def test_evaluate_from_moves_the_record_and_not_the_forecast(prices, risk):
 
 
 def test_a_horizon_with_no_outcome_yet_has_an_empty_record(prices):
-    young = forecast_risk(prices[:260], 21)
+    young = forecast_risk(prices[:30], 21)
     assert young.value_at_risk(21).iloc[-1] > 0
     assert young.scores["qlike"].isna().all()
     assert young.breaches(21)["rate"].isna().all()

@@ -104,7 +104,7 @@ def test_false_bars_fall_back_to_closes(prices, fault):
         "bad tick": (prices["high"], prices["low"] / 100),
     }[fault]
     found = forecast_risk(prices.assign(high=high, low=low), 5).variance
-    assert found.equals(forecast_risk(close, 5).variance)
+    assert found.equals(forecast_risk(prices[["close", "volume"]], 5).variance)
 
 
 @pytest.fixture(scope="module")
@@ -232,8 +232,8 @@ def test_it_can_be_pickled_and_drawn(risk):
 @pytest.mark.parametrize(
     ("use", "message"),
     [
-        (lambda p: forecast_risk(p[:252]), "at least 253 closes"),
-        (lambda p: forecast_risk(p["close"] * 0 + 5), "at least 253 closes"),
+        (lambda p: forecast_risk(p[:15]), "at least 16 closes"),
+        (lambda p: forecast_risk(p["close"] * 0 + 5), "at least 16 closes"),
         (lambda p: forecast_risk(p, ()), "at least one horizon"),
         (lambda p: forecast_risk(p, (1, 0)), "horizon must be"),
         (lambda p: forecast_risk(p).value_at_risk(1, 0.99), "give 0.01"),
@@ -241,6 +241,12 @@ def test_it_can_be_pickled_and_drawn(risk):
         (lambda p: forecast_risk(p).score(1, "garhc"), "Did you mean 'garch'"),
         (lambda p: forecast_risk(p, implied=-p["close"]), "must be positive"),
         (lambda p: forecast_risk(p[:300], implied=p["close"][400:]), "Check their dates"),
+        (lambda p: forecast_risk(p, implied=[p["close"]] * 5), "at most 4"),
+        (lambda p: forecast_risk(p, market=p[:10]), "market needs"),
+        (
+            lambda p: forecast_risk(p.set_axis(pd.date_range("2020", periods=len(p), freq="h"))),
+            "daily",
+        ),
         (lambda p: forecast_risk(p, realized=p), "Pick a column"),
         (lambda p: forecast_risk(p.resample("W").last(), realized=p["volume"]), "more frequent"),
         (lambda p: forecast_risk(p, forecasters={"har": len}), "is taken"),

@@ -49,7 +49,9 @@ class Forecasters:
         for name, forecaster in self.named.items():
             if not _is_built_in(forecaster):
                 run = partial(own_variances, forecaster, name, horizon=horizon)
-                found = refuse_look_ahead(run, self.history.prices, f"The forecaster '{name}'")
+                found = refuse_look_ahead(
+                    run, self.history.prices, f"The forecaster '{name}'", written=forecaster
+                )
                 self.causality = weakest(self.causality, found)
         self._checked.add(horizon)
 

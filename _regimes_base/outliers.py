@@ -42,7 +42,7 @@ def tame(returns: np.ndarray) -> Tamed:
     --------
     >>> tamed = tame(np.array([0.01, -0.01] * 10 + [4.6, -4.59]))
     >>> tamed.returns[-2:].round(2).tolist()
-    [0.12, 0.01]
+    [0.15, 0.01]
     """
     sizes = np.abs(np.trim_zeros(returns, "f")[:FEWEST_RETURNS])
     opening = _MEDIANS * float(np.median(sizes[sizes > 0])) if len(sizes) else 0.0

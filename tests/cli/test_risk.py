@@ -25,10 +25,10 @@ def test_the_json_is_the_librarys_forecast(cli, prices):
 
 
 def test_the_table_and_a_market_that_is_too_short(cli, prices):
-    prices[:100].to_csv("young.csv")
+    prices[:10].to_csv("young.csv")
     result = cli("risk planted.csv young.csv")
     assert result.exit_code == 3
-    assert "young: A forecast of risk needs at least 253 closes" in result.stderr
+    assert "young: A forecast of risk needs at least 16 closes" in result.stderr
     assert f"{regimes.forecast_risk(prices).volatility[21].iloc[-1]:.1%}" in result.stdout
     assert "21 days, wildest tenth" in result.stdout
 

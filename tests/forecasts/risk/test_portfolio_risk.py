@@ -138,7 +138,8 @@ def test_a_coins_weekend_falls_on_the_stocks_monday(closes):
     coin = pd.Series(np.exp(np.random.default_rng(0).normal(0, 0.03, len(days)).cumsum()), days)
     risk = forecast_risk({"A": closes["A"], "coin": coin}, weights={"coin": 1.0})
     assert risk.variance.index.equals(closes.index)
-    assert risk.variance[5].mean() == pytest.approx(7 * 0.03**2, rel=0.15)
+    assert risk.forecasts(5)["outcome"].mean() == pytest.approx(7 * 0.03**2, rel=0.15)
+    assert_allclose(risk.variance[5][30:], forecast_risk(coin[closes.index]).variance[5][30:])
 
 
 def test_a_replay_buys_the_weights_and_holds_them(closes, risk):

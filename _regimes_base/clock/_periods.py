@@ -6,6 +6,8 @@ import pandas as pd
 from _regimes_base.series import is_slower_than_daily, periods_per_year
 
 _UNITS = {52: "W", 12: "M", 4: "Q", 1: "Y"}
+# When a week ends, by the weekday of its stamps. One on a Monday or a Sunday starts its week.
+_WEEKS = ("W-FRI", "W-TUE", "W-WED", "W-THU", "W-FRI", "W-SAT", "W-FRI")
 _MONDAY, _SUNDAY = 0, 6
 _FIRST_STAMPS = 22  # only they are read, so that later ones never change an earlier answer
 _DAY = pd.Timedelta(days=1)
@@ -70,6 +72,17 @@ def period_eves(stamps: pd.Index) -> pd.Index:
     return eve.append(ends)
 
 
+def end_of_last_period(stamps: pd.DatetimeIndex) -> pd.Timestamp:
+    """When the last of some slow bars ends, which may be stamped as far as its period has got."""
+    day, periods = stamps[-1], periods_per_year(stamps)
+    if periods == 52:
+        usual = int(np.bincount(stamps[:-1].day_of_week).argmax())
+        return day.to_period(_WEEKS[usual]).end_time.normalize()
+    if periods not in _UNITS or not (_start_months(stamps) or _end_months(stamps[:-1])):
+        return day
+    return _no_earlier(stamps, stamps.to_period(_UNITS[int(periods)]).end_time, False)[-1]
+
+
 def _no_earlier(stamps: pd.DatetimeIndex, ends: pd.Index, every_day: bool) -> pd.DatetimeIndex:
     days = ends.to_numpy("M8[D]")
     if not every_day:
@@ -86,4 +99,4 @@ def _start_months(stamps: pd.DatetimeIndex) -> bool:
 
 
 def _end_months(stamps: pd.DatetimeIndex) -> bool:
-    return bool(stamps[:_FIRST_STAMPS].day.min() >= 25)
+    return bool(np.median(stamps[:_FIRST_STAMPS].day) >= 25)

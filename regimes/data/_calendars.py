@@ -1,21 +1,33 @@
 """When a market trades: by its exchange's calendar where that is known, else by its own dates."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from _regimes_base.clock import EXCHANGES, SETTLING, Clock, exchange_in, sessions
+from _regimes_base.clock import (
+    EXCHANGES,
+    SETTLING,
+    Clock,
+    end_of_last_period,
+    exchange_in,
+    sessions,
+)
 from _regimes_base.series import is_slower_than_daily, periods_per_year
 
 EVERY_DAY = 365
 RECENT_BARS = 22  # enough to tell their spacing
 HALF_DAY_HOURS = 4.0  # by which an exchange may close early
-_EARLIEST_CLOSE = pd.Timedelta(hours=3)  # in UTC, a little before Wellington's
+_LONGEST_HOLIDAY = 3  # weekdays, where no calendar is known
+_SUNDAY = 6
+# For want of a clock. Wellington closes first, and no market with a weekend after New York's 17:00.
+_ANY_HOUR = Clock.of("03:00 to 24:00")
+_ANY_EXCHANGE = Clock("America/New_York", -2.0, 17.0)
 
 
 class Hours(NamedTuple):
-    """A market's day by its local clock, where a calendar is lacking or does not say enough."""
+    """What Yahoo says of a market's day, where a calendar is lacking or does not say enough."""
 
     zone: str
     earliest_close: float  # in hours after midnight
@@ -23,30 +35,41 @@ class Hours(NamedTuple):
     needs_next_open: bool = False  # then Friday's bar waits for Monday
 
     @property
-    def clock(self) -> Clock:
-        """When a day's close is set."""
+    def span(self) -> Clock:
+        """The times between which a day can close, a half day included."""
         latest = self.bar_finished - SETTLING / pd.Timedelta(hours=1)
-        if self.needs_next_open:
-            return Clock(self.zone, latest, latest, fridays_on_sunday=True)
-        if latest - self.earliest_close > HALF_DAY_HOURS:
-            return Clock(self.zone, self.earliest_close, latest)
+        return Clock(self.zone, self.earliest_close, latest, None, self.needs_next_open)
+
+    @property
+    def clock(self) -> Clock:
+        """When a usual day's close is set."""
+        span = self.span
+        if span.latest - span.earliest > HALF_DAY_HOURS and not self.needs_next_open:
+            return span
         exchange = exchange_in(self.zone)
-        if exchange and EXCHANGES[exchange].close == latest:
+        if exchange and EXCHANGES[exchange].close == span.latest:
             return Clock.of(exchange)
-        return Clock(self.zone, latest, latest)
+        return span._replace(earliest=span.latest)
 
-    def closed(self, day: pd.Timestamp) -> pd.Timestamp:
-        """The earliest moment, in UTC, at which ``day``'s close can be known."""
-        return self._at(day, self.earliest_close)
 
-    def finished(self, day: pd.Timestamp) -> pd.Timestamp:
-        """When, in UTC, ``day``'s bar can be had."""
-        weekend = 48 if self.needs_next_open and day.day_of_week == 4 else 0
-        return self._at(day, self.bar_finished + weekend)
+class LastBar(NamedTuple):
+    """The last day that a bar covers, and when it closes.
 
-    def _at(self, day: pd.Timestamp, hours: float) -> pd.Timestamp:
-        local = day + pd.Timedelta(minutes=round(60 * hours))
-        return local.tz_localize(self.zone, True, "shift_forward").tz_convert("UTC")
+    It is sure to be running until ``running_until``, and may be until ``finished_at``.
+    """
+
+    last_day: pd.Timestamp
+    running_until: pd.Timestamp
+    finished_at: pd.Timestamp
+
+
+class NextBar(NamedTuple):
+    """The trading day after some day: the moments, in UTC, that matter of its bar."""
+
+    day: pd.Timestamp
+    closes: pd.Timestamp  # at the earliest
+    final: pd.Timestamp  # from when a vendor can have it
+    due: pd.Timestamp  # by when it must be there
 
 
 def utc_now() -> pd.Timestamp:
@@ -66,31 +89,66 @@ def next_session(code: str | None, day: pd.Timestamp) -> tuple[pd.Timestamp, pd.
 
 
 def next_day(dates: pd.DatetimeIndex, code: str | None, day: pd.Timestamp) -> pd.Timestamp:
-    """The trading day after ``day``: by the calendar, else by the weekdays of ``dates``."""
-    session = next_session(code, day)
-    return session[0] if session else _days_ahead(dates, day)[0]
+    """The trading day after ``day``."""
+    return next_bar(dates, code, day).day
+
+
+def last_bar(dates: pd.DatetimeIndex, clock: Clock | None) -> LastBar:
+    """When the last of the bars of ``dates`` closes."""
+    recent = dates[-RECENT_BARS:].tz_localize(None).normalize()
+    day, periods = recent[-1], periods_per_year(recent)
+    if not is_slower_than_daily(recent):
+        clock = clock or (_ANY_HOUR if periods == EVERY_DAY else _ANY_EXCHANGE)
+        return LastBar(day, _close(clock, day, earliest=True), _close(clock, day))
+    end, clock = end_of_last_period(recent), clock or _ANY_EXCHANGE
+    if periods == 52 and day.day_of_week == _SUNDAY:  # it may begin its week, or end it
+        return LastBar(day, day.tz_localize("UTC"), _close(clock, end))
+    return LastBar(end, _close(clock, end), _close(clock, end))
 
 
 def next_bar(
-    dates: pd.DatetimeIndex, code: str | None, day: pd.Timestamp, hours: Hours | None = None
-) -> tuple[pd.Timestamp, pd.Timestamp]:
-    """When the bar after ``day`` closes at the earliest, and by when it must be there."""
+    dates: pd.DatetimeIndex, code: str | None, day: pd.Timestamp, clock: Clock | None = None
+) -> NextBar:
+    """The bar after ``day``'s: by the calendar ``code``, else by the weekdays of ``dates``."""
     day = pd.Timestamp(day.date())
     periods = periods_per_year(recent := dates[-RECENT_BARS:])
-    if is_slower_than_daily(recent) and hours is None:
+    if is_slower_than_daily(recent):
         # Such a bar can carry the date on which its period starts.
-        earliest = day + pd.Timedelta(days=max(365 // periods - (3 if periods > 12 else 5), 1))
-        latest = day + pd.Timedelta(days=max(2 * 366 // periods, 7))
+        first = day + pd.Timedelta(days=max(365 // periods - (3 if periods > 12 else 5), 1))
+        due = day + pd.Timedelta(days=max(2 * 366 // periods, 7))
     elif (periods != EVERY_DAY or code == "24/7") and (session := next_session(code, day)):
-        return session[1], hours.finished(session[0]) if hours else session[1] + SETTLING
+        first, closes = session
+        final = max(closes, _close(clock, first) if clock else closes) + SETTLING
+        return NextBar(first, closes, final, final)
     elif periods == EVERY_DAY:
-        earliest, latest = day + pd.Timedelta(days=1), day + pd.Timedelta(days=2, hours=12)
+        first, due = day + pd.Timedelta(days=1), day + pd.Timedelta(days=2, hours=12)
     else:
         ahead = _days_ahead(dates, day)
-        earliest, latest = ahead[0], ahead[2] + pd.Timedelta(days=1)  # room for two holidays
-    if hours:
-        return hours.closed(earliest), max(latest.tz_localize("UTC"), hours.finished(earliest))
-    return (earliest + _EARLIEST_CLOSE).tz_localize("UTC"), latest.tz_localize("UTC")
+        first, due = ahead[0], ahead[2] + pd.Timedelta(days=1)  # room for two holidays
+    closes = _close(clock or _ANY_HOUR, first, earliest=True)
+    final = (_close(clock, first) if clock else closes) + SETTLING
+    return NextBar(first, closes, final, max(due.tz_localize("UTC"), final))
+
+
+def missing_bars(dates: pd.DatetimeIndex, calendar: str | None, first: int) -> np.ndarray:
+    """For each date from place ``first`` but the last, whether a bar is missing after it."""
+    periods = periods_per_year(recent := dates[-RECENT_BARS:])
+    days = dates[first:].tz_localize(None).to_numpy().astype("datetime64[D]")
+    if is_slower_than_daily(recent) or periods == EVERY_DAY:
+        return np.diff(days).astype(int) > 1.6 * 365 / periods
+    too_long = np.busday_count(days[:-1] + np.timedelta64(1, "D"), days[1:]) > _LONGEST_HOLIDAY
+    if calendar is None:
+        return too_long
+    known = sessions(calendar).days
+    skipped = np.searchsorted(known, days[1:]) > np.searchsorted(known, days[:-1], "right")
+    return np.where((days[:-1] >= known[0]) & (days[1:] <= known[-1]), skipped, too_long)
+
+
+@lru_cache(maxsize=256)  # hundreds of symbols share a clock and a day
+def _close(clock: Clock, day: pd.Timestamp, *, earliest: bool = False) -> pd.Timestamp:
+    return pd.Timestamp(
+        clock.closes(np.array([day.to_datetime64()]), earliest=earliest)[0], tz="UTC"
+    )
 
 
 def _days_ahead(dates: pd.DatetimeIndex, day: pd.Timestamp) -> list[pd.Timestamp]:

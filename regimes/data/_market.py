@@ -84,13 +84,24 @@ class Market(Result):
     def is_behind(self, now: object = None) -> bool:
         """Whether a later bar than the last should exist by ``now`` (UTC if it has no zone)."""
         moment = calendars.utc_now() if now is None else pd.to_datetime(now, utc=True)
-        dates = self.prices.index
-        return bool(moment >= calendars.next_bar(dates, self.calendar, dates[-1], self.hours)[1])
+        return bool(moment >= self.next_bar(self.prices.index[-1]).due)
 
     def next_close(self, day: object) -> pd.Timestamp:
         """The earliest moment, in UTC, at which the close after ``day``'s can be known."""
-        dates = self.prices.index
-        return calendars.next_bar(dates, self.calendar, pd.Timestamp(day), self.hours)[0]
+        return self.next_bar(day).closes
+
+    def next_bar(self, day: object) -> calendars.NextBar:
+        """The trading day after ``day``, and when its bar closes, is final and is due."""
+        return calendars.next_bar(self.prices.index, self.calendar, pd.Timestamp(day), self._span)
+
+    @property
+    def last_bar(self) -> calendars.LastBar:
+        """The last day that the last bar covers, and when it closes."""
+        return calendars.last_bar(self.prices.index, self._span)
+
+    @property
+    def _span(self) -> Clock | None:
+        return self.hours.span if self.hours else self.clock
 
     @property
     def title(self) -> str:

@@ -15,7 +15,7 @@ from ._bars import Window
 from ._errors import DataError
 from ._instruments import untradable_kind
 from ._loading import load_prices
-from ._options import Options, read_options
+from ._options import ReadOptions, read_options
 from ._sources import Source, blaming, describe, existing_file, is_ticker, name_of
 from ._venues import clock_by_name
 from .files._reader import readings_in
@@ -30,6 +30,7 @@ def load_series(
     *,
     date_order: str | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
     offline: bool = False,
 ) -> pd.Series:
     """Any dated numbers, for a ``series=`` argument. Unlike prices, they may be zero or negative.
@@ -38,7 +39,7 @@ def load_series(
 
     Parameters
     ----------
-    source, date_order, decimal, offline
+    source, date_order, decimal, encoding, offline
         As for `load_prices`. The whole history is read.
     column
         The column or symbol to take, if there are several.
@@ -58,10 +59,12 @@ def load_series(
         values, notices = market.prices["close"], list(market.notices)
     else:
         with blaming(describe(source)):
-            options = read_options(None, None, date_order, decimal, column)
+            options = read_options(None, None, date_order, decimal, column, encoding)
             figures = _column(source, replace(options, unit="percent"))
         if figures is None:
-            return load_prices(source, column, date_order=date_order, decimal=decimal)["close"]
+            return load_prices(
+                source, column, date_order=date_order, decimal=decimal, encoding=encoding
+            )["close"]
         values, notices = figures
     for notice in notices:
         logger.warning("%s: %s", describe(source), notice)
@@ -69,7 +72,7 @@ def load_series(
     return closing_at(values, clock) if clock else values
 
 
-def _column(source: Source, options: Options) -> tuple[pd.Series, list[str]] | None:
+def _column(source: Source, options: ReadOptions) -> tuple[pd.Series, list[str]] | None:
     """The only column of numbers, or the one that is named; None if these may be bars."""
     table = existing_file(source) if isinstance(source, str | os.PathLike) else source
     try:
@@ -79,5 +82,5 @@ def _column(source: Source, options: Options) -> tuple[pd.Series, list[str]] | N
     names = [name for name in readings if options.symbol in (None, name)]
     if len(names) != 1:
         return None
-    figures, notices = readings[names[0]]()
+    figures, notices, _ = readings[names[0]](None)
     return figures["close"].rename(names[0]), notices

@@ -48,7 +48,7 @@ def _closing_hours(market: Market) -> pd.Series | None:
     elif market.hours is not None:
         dates = market.prices.index
         days = dates.to_numpy()
-        closes = pd.DatetimeIndex(map(market.hours.closed, dates)).tz_localize(None).to_numpy()
+        closes = market.hours.clock.closes(days)
     else:
         return None
     return pd.Series((closes - days) / np.timedelta64(1, "h"), pd.DatetimeIndex(days))

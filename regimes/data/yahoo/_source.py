@@ -170,16 +170,19 @@ def _too_early(history: History) -> list[str]:
     """Say when to come back, if the next close may be known but Yahoo's bar is not finished."""
     if history.hours is None:
         return []
-    dates, calendar, hours = history.bars.index, history.calendar, history.hours
-    day = calendars.next_day(dates, calendar, dates[-1])
-    final = hours.finished(day)
-    if not calendars.next_bar(dates, calendar, dates[-1], hours)[0] <= calendars.utc_now() < final:
+    day, closes, final, _ = _next_bar(history, history.bars.index[-1])
+    if not closes <= calendars.utc_now() < final:
         return []
-    until = calendars.next_bar(dates, calendar, day, hours)[0]
+    until = _next_bar(history, day).closes
     return [
         f"Yahoo's bar for {day:%Y-%m-%d} is not finished, so a forecast made now is late. "
         f"Run between {final:%A %H:%M} and {until:%A %H:%M} UTC."
     ]
+
+
+def _next_bar(history: History, day: pd.Timestamp) -> calendars.NextBar:
+    span = history.hours.span if history.hours else None
+    return calendars.next_bar(history.bars.index, history.calendar, day, span)
 
 
 def _covers(history: History, window: Window) -> bool:
@@ -190,13 +193,7 @@ def _covers(history: History, window: Window) -> bool:
         end <= dates[-1] or end.tz_localize("UTC") + _PUBLISHED_WITHIN < history.fetched
     ):
         return True
-    day = calendars.next_day(dates, history.calendar, dates[-1])
-    if history.hours:
-        final = history.hours.finished(day)
-    elif session := calendars.next_session(history.calendar, dates[-1]):
-        final = session[1] + calendars.SETTLING
-    else:
-        final = calendars.next_bar(dates, None, dates[-1])[0] + calendars.SETTLING
+    day, _, final, _ = _next_bar(history, dates[-1])
     return (end is not None and end < day) or calendars.utc_now() < final
 
 

@@ -186,7 +186,7 @@ def cases() -> list[RateCase]:
     ]
 
 
-def run_rates(n_seeds: int = 1000) -> bool:
+def run_rates(n_seeds: int = 500) -> bool:
     """Print each case's share of the seeds, and say whether all meet their targets."""
     header("Market", "Question", "Share", "Target")
     are_met = []

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from _regimes_base.causality import Causality
+from _regimes_base.declared import DeclaredSeries
 from _regimes_base.frames import dated_like
 from _regimes_base.inference import DEFAULT_LAGS, newey_west
 from _regimes_base.series import periods_per_year, price_table
@@ -41,9 +42,10 @@ class RuleOnMarket(NamedTuple):
         where: pd.Series | None,
         evaluate_from: Day | None,
         hindsight: bool,
+        series: DeclaredSeries | None = None,
     ) -> Self:
         """From the arguments of :func:`edge_test`."""
-        prices, decided = price_table(close), decide(close, positions, hindsight)
+        prices, decided = price_table(close), decide(close, positions, hindsight, series=series)
         inside = mask_on(prices.index, dated_like(close, where))
         first = first_row(prices.index, evaluate_from)
         return cls(prices, decided.of_one_rule(), inside, first, decided.causality)
@@ -134,6 +136,7 @@ def edge_test(
     positions: Positions,
     *,
     where: pd.Series | None = None,
+    series: DeclaredSeries | None = None,
     terms: Terms | None = None,
     cost_bps: float | None = None,
     delay: int | None = None,
@@ -157,6 +160,8 @@ def edge_test(
     where : Series of bool, optional
         Test the decisions of these days alone. The rule is flat on other days, and the cost of
         going flat is charged to the last day before them.
+    series : mapping, optional
+        Outside series by name. Each is a column of the bars that a function gets.
     terms, cost_bps, delay, fill, borrow_rate, cash_rate
         The :class:`Terms`, whole or one by one.
     evaluate_from : date, optional
@@ -190,7 +195,11 @@ def edge_test(
         borrow_rate=borrow_rate,
         cash_rate=cash_rate,
     )
-    return RuleOnMarket.of(close, positions, where, evaluate_from, hindsight).bets(terms).test(lags)
+    return (
+        RuleOnMarket.of(close, positions, where, evaluate_from, hindsight, series)
+        .bets(terms)
+        .test(lags)
+    )
 
 
 def price_doubt(prices: Prices) -> str:

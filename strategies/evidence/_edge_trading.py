@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from _regimes_base.causality import CAVEATS, Causality, weakest
 from _regimes_base.checks import whole_number
+from _regimes_base.declared import DeclaredSeries, with_series
 from _regimes_base.frames import dated_like
 from _regimes_base.inference import SIGNIFICANCE, running_t
 from _regimes_base.results import Result
@@ -95,6 +96,7 @@ def trade_edges(
     *,
     terms: Terms | None = None,
     n_tests: int | None = None,
+    series: DeclaredSeries | None = None,
     evaluate_from: Day | None = None,
     hindsight: bool = False,
 ) -> TradedEdges:
@@ -121,6 +123,8 @@ def trade_edges(
         Those on which past results are judged. Give the backtest the same ones.
     n_tests : int, optional
         How many tests the whole run makes, over all its markets. By default those of this call.
+    series : mapping, optional
+        Outside series by name. Each is a column of the bars that a function gets.
     evaluate_from : date, optional
         Let the rules see all the history, and judge their decisions from this date.
     hindsight : bool
@@ -137,7 +141,7 @@ def trade_edges(
     terms, table = Terms.of(terms), price_table(prices)
     regimes = labels_on(table.index, dated_like(prices, labels))
     first, looks = first_row(table.index, evaluate_from), _first_closes_of_months(table.index)
-    decided, causality = _candidates(prices, table, rules, hindsight)
+    decided, causality = _candidates(with_series(prices, series), table, rules, hindsight)
     if n_tests is None:
         n_tests = max(len(regimes.categories), 1) * (1 if rules is None else len(decided))
     entry_p = min(_ENTRY_P, SIGNIFICANCE / whole_number("n_tests", n_tests, 1))

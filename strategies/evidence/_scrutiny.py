@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from _regimes_base.bars import false_opens, on_any
+from _regimes_base.declared import DeclaredSeries
 from _regimes_base.inference import DEFAULT_LAGS, UNKNOWN, Estimate, newey_west
 from _regimes_base.results import Result
 from _regimes_base.series import TRADING_DAYS, day_name
@@ -92,6 +93,7 @@ def scrutinize(
     positions: Positions,
     *,
     where: pd.Series | None = None,
+    series: DeclaredSeries | None = None,
     terms: Terms | None = None,
     cost_bps: float | None = None,
     delay: int | None = None,
@@ -128,7 +130,7 @@ def scrutinize(
         borrow_rate=borrow_rate,
         cash_rate=cash_rate,
     )
-    rule = RuleOnMarket.of(close, positions, where, evaluate_from, hindsight)
+    rule = RuleOnMarket.of(close, positions, where, evaluate_from, hindsight, series)
     bets, later = rule.bets(terms), rule.bets(replace(terms, delay=terms.delay + 1))
     return Scrutiny.of(bets, later.net, _at_the_opens(rule, terms), lags)
 

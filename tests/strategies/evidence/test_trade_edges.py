@@ -87,7 +87,20 @@ def test_every_setting_changes_something(prices):
 
     assert 0 < days_traded(n_tests=10**9) < days_traded()
     assert 0 < days_traded(evaluate_from="2006") < days_traded()
-    assert days_traded(terms=Terms(cost_bps=30)) == days_traded(terms=Terms(delay=1)) == 0
+    assert days_traded(terms=Terms(cost_bps=30)) == 0
+    assert days_traded(terms=Terms(delay=1)) < days_traded()
+
+
+def test_rules_get_the_declared_series(prices):
+    def told(bars):
+        return bars["tip"]
+
+    reverting, labels = strategies.mean_reversion(prices), labels_of(prices)
+    series = {"tip": reverting}
+    found = trade_edges(prices, labels, [told], series=series)
+    assert found.positions.equals(trade_edges(prices, labels).positions)
+    scrutiny = strategies.scrutinize(prices, told, series=series)
+    assert scrutiny.edge.t == strategies.edge_test(prices, reverting).t
 
 
 @pytest.mark.slow

@@ -128,6 +128,9 @@ def exchange_in(zone: str) -> str | None:
 @cache
 def sessions(code: str) -> Sessions:
     """The sessions up to some months ahead, kept on disk as they are slow to work out."""
+    if code == "XCBF":  # the library's calendar lacks some of the half days that it shares
+        days, closes = sessions("XNYS")
+        return Sessions(days, closes + np.timedelta64(15, "m"))
     path = cache_dir() / "calendars" / f"{re.sub(r'[^A-Za-z0-9]', '_', code)}.parquet"
     edition = f"{version('exchange_calendars')} {pd.Timestamp.now().to_period('Q')}"
     stored = read_cached(path, ["day", "close"])

@@ -233,7 +233,7 @@ def _read_as(order: str, numbers: np.ndarray, lengths: np.ndarray) -> np.ndarray
     year_length = np.where(year_first, lengths[0], lengths[2])
     year = _with_century(np.where(year_first, a, c), year_length == 2)
     first = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-    dates = first.astype("datetime64[D]") + (day - 1)
+    dates = first.astype("datetime64[D]") + (day - 1).astype("timedelta64[D]")
     valid = (
         (month >= 1)
         & (month <= 12)

@@ -76,7 +76,7 @@ def test_a_half_day_closes_early():
 
 def test_a_forecast_may_wait_for_the_vix_but_not_for_another_continent():
     vix = closing_at(DATED, "XCBF")
-    assert known(vix, closing_at(DATED, "XNYS"), settled=True).values["2021-03-18"].day == 18
+    assert known(vix, closing_at(DATED, "XNYS"), settled=True).values.equals(DATED)
     assert known(vix, closing_at(DATED, "XLON"), settled=True).values["2021-03-18"].day == 17
 
 

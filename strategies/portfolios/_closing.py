@@ -27,8 +27,8 @@ from ._panel import Panel, naming
 ClosingTimes: TypeAlias = Mapping[Any, ClockLike | pd.Series]
 Time: TypeAlias = Clock | tuple[float, ...] | None  # a tuple has the hours in UTC of each date
 
-_MOST_LEADERS = 16  # the symbols of one market share its news, so some can speak for all
-_WIDE, _ROWS_IF_WIDE = 100, 505  # more would take longer than the trading does
+_MOST_LEADERS = 12  # the symbols of one market share its news, so some can speak for all
+_WIDE, _ROWS_IF_WIDE = 100, 253  # more would take longer than the trading does
 _NEVER = np.datetime64("1000-01-01", "s")
 
 
@@ -63,30 +63,34 @@ class Closing(NamedTuple):
         """
         times = _times(panel, closes_at or {})
         untimed = np.array([time is None for time in times])
-        early, barred = _too_soon(panel, times)
+        closing = cls(*_too_soon(panel, times))
         if not untimed.any() or len(times) == 1:
-            return cls(_if_any(early), _if_any(barred))
+            return closing
 
         notices = []
         if _is_by_day(panel.dates):
             presumed = _presumed(panel, times)
-            surely, (early, barred) = early, _too_soon(panel, presumed, untimed, weights)
-            if (early != surely).any():
+            surely, closing = closing, cls(*_too_soon(panel, presumed, untimed, weights))
+            if closing.early is not None and not np.array_equal(closing.early, surely.early):
                 notices.append(_presumption(panel, untimed, presumed))
-        followers = {}
+        seen_late = {}
         for column, lead in _leads(panel, untimed).items():
-            if early[_priced(panel)[:, column], column].mean() < 0.5:
-                early[lead.since :, column] = True
+            if not closing._mostly_waits(panel, column):
+                closing = closing.with_early(panel, [column], lead.since)
                 notices.append(_following(panel, column, lead))
-                followers |= {column: lead.leader} if lead.since else {}
-        notices = [f"{' '.join(notices[:3])} {HOW_TO_GIVE_TIMES}"] if notices else []
-        return cls(_if_any(early), _if_any(barred), followers, tuple(notices))
+                seen_late |= {column: lead.leader} if lead.since else {}
+        said = (f"{' '.join(notices[:3])} {HOW_TO_GIVE_TIMES}",) if notices else ()
+        return closing._replace(seen_late=seen_late, notices=said)
 
-    def with_early(self, panel: Panel, columns: list[int]) -> Self:
-        """As if those symbols always closed early."""
+    def with_early(self, panel: Panel, columns: list[int], since: int = 0) -> Self:
+        """As if those symbols always closed early, from the row ``since`` on."""
         early = np.zeros(panel.close.shape, dtype=bool) if self.early is None else self.early.copy()
-        early[:, columns] = True
+        early[since:, columns] = True
         return self._replace(early=early)
+
+    def _mostly_waits(self, panel: Panel, column: int) -> bool:
+        has_price = panel.close.iloc[:, column].notna().to_numpy()
+        return self.early is not None and self.early[has_price, column].mean() > 0.5
 
 
 def _times(panel: Panel, closes_at: ClosingTimes) -> list[Time]:
@@ -94,7 +98,7 @@ def _times(panel: Panel, closes_at: ClosingTimes) -> list[Time]:
     times: list[Time] = [None] * len(panel.symbols)
     if _is_by_day(panel.dates):
         is_table = isinstance(given, pd.DataFrame)
-        times = [clock_of(given if is_table else given[symbol]) for symbol in panel.symbols]
+        times = [clock_of(given)] * len(times) if is_table else [*map(clock_of, given.values())]
     for symbol, time in closes_at.items():
         with naming(symbol):
             if symbol not in panel.symbols:
@@ -128,11 +132,11 @@ def _too_soon(
     times: list[Time],
     untimed: Mask | None = None,
     weights: pd.DataFrame | None = None,
-) -> tuple[Mask, Mask]:
+) -> tuple[Mask | None, Mask | None]:
     """`Closing.early` and `Closing.barred`, among the symbols that have a time."""
-    early, barred = np.zeros((2, *panel.close.shape), dtype=bool)
     if len(distinct := list(dict.fromkeys(filter(None, times)))) < 2:
-        return early, barred
+        return None, None
+    early, barred = np.zeros((2, *panel.close.shape), dtype=bool)
     days = _days(panel.dates)
     counts = priced = _priced(panel)
     if untimed is not None and weights is not None:
@@ -150,7 +154,7 @@ def _too_soon(
         closes = _moments(time, days, earliest=True)
         early[:, own] = (closes < others)[:, None]
         barred[1:, own] = (closes[1:] < others[:-1])[:, None]
-    return early & priced, barred & priced
+    return _if_any(early & priced), _if_any(barred & priced)
 
 
 def _moments(time: Time, days: np.ndarray, earliest: bool) -> np.ndarray:
@@ -161,10 +165,10 @@ def _moments(time: Time, days: np.ndarray, earliest: bool) -> np.ndarray:
 
 def _leads(panel: Panel, untimed: Mask) -> dict[int, Lead]:
     rows, close = np.arange(len(panel.dates)), panel.close.to_numpy()
-    if _is_by_day(panel.dates):
-        rows = rows[panel.dates.day_of_week < 5]  # else a coin would hide every Monday
     if len(untimed) > _WIDE:
         rows = rows[:_ROWS_IF_WIDE]
+    if _is_by_day(panel.dates):
+        rows = rows[panel.dates[rows].day_of_week < 5]  # else a coin would hide every Monday
     moves = np.diff(np.log(close[rows], dtype=np.float32), axis=0, prepend=np.float32(np.nan))
     leaders = np.unique(np.linspace(0, len(untimed) - 1, _MOST_LEADERS).round().astype(int))
     pairs = (untimed[:, None] | untimed[leaders]) & (np.arange(len(untimed))[:, None] != leaders)

@@ -31,12 +31,14 @@ from .rules._builtin import buy_and_hold as buy_and_hold
 from .rules._builtin import follow_through as follow_through
 from .rules._builtin import ibs as ibs
 from .rules._builtin import mean_reversion as mean_reversion
+from .rules._builtin import momentum as momentum
 from .rules._builtin import rsi as rsi
 from .rules._builtin import streak as streak
+from .rules._builtin import trend as trend
 from .rules._causality import CausalCheck as CausalCheck
+from .rules._causality import LookAheadError as LookAheadError
 from .rules._causality import check_causal as check_causal
 from .rules._decisions import as_rule as as_rule
-from .rules._own import LookAheadError as LookAheadError
 from .rules._per_regime import per_regime as per_regime
 from .rules._probabilities import from_probabilities as from_probabilities
 from .rules._rule import Rule as Rule

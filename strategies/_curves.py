@@ -50,7 +50,8 @@ def equity_axes(ax: Axes, title: str, xlabel: str) -> Axes:
 
 def _legend_above_data(ax: Axes) -> None:
     labels = ax.get_legend_handles_labels()[1]
-    columns = 4 if sum(map(len, labels[:4])) < 42 else 3
+    widest = sorted(map(len, labels), reverse=True)
+    columns = 4 if sum(widest[:4]) < 42 else 3 if sum(widest[:3]) < 60 else 2
     scale = ax.yaxis.get_transform()
     bottom, top = scale.transform(np.array(ax.get_ylim()))
     headroom = 0.13 * -(-len(labels) // columns) * (top - bottom)

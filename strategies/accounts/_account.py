@@ -18,6 +18,8 @@ from _regimes_base.clock import known
 from _regimes_base.inference import DEFAULT_LAGS, newey_west
 from _regimes_base.results import Result
 from _regimes_base.series import closes, day_name
+from _regimes_base.wording import capitalised
+from strategies._curves import headline
 from strategies._inputs import BPS, Floats, Prices, labels_on
 from strategies.engine._intervals import metric_intervals
 from strategies.engine._metrics import metrics_table
@@ -28,7 +30,7 @@ from strategies.evidence._scrutiny import Scrutiny
 from strategies.evidence._verdict import EdgeTest
 from strategies.simulation._resampling import check_size
 
-from ._benchmark import Benchmarked, at_the_risk_of, differences
+from ._benchmark import SAME_RISK, Benchmarked, at_the_risk_of, differences
 from ._chart import plot_account
 
 if TYPE_CHECKING:
@@ -116,8 +118,12 @@ class Account(Result):
 
     def plot(self, ax: Axes | None = None, benchmark: Benchmark = None) -> Axes:
         """Draw the equity beside that of a benchmark at the same risk; see :meth:`against`."""
-        name, other, _ = self._benchmark(benchmark, same_risk=self.metrics.ndim == 1)
-        return plot_account(self.equity, self.metrics, other.net, name, ax)
+        name, plain, _ = self._benchmark(benchmark, same_risk=False)
+        other, leverage = (
+            at_the_risk_of(self._record, plain) if self.metrics.ndim == 1 else (plain, 1.0)
+        )
+        unscaled = plain.net if abs(leverage - 1) >= SAME_RISK else None
+        return plot_account(self.equity, self.metrics, other.net, name, ax, unscaled=unscaled)
 
     def intervals(
         self,
@@ -162,10 +168,23 @@ class Account(Result):
             title += f", leverage paying {self.terms.margin:.0%} a year (no cash_rate given)"
         if self.metrics.ndim == 1 and self.metrics["total_return"] == -1:
             return f"{title}: ruined on {day_name(self.equity.idxmin())}"
+        if self.metrics.ndim == 2:
+            name, market = self._market
+            return (
+                f"{title}\n{capitalised(name)}: {headline(self._metrics(market.sums()).iloc[0])}."
+            )
         return title
 
     def summary(self) -> pd.DataFrame:
-        return pd.DataFrame(self.metrics)
+        """The metrics, beside those of holding the market: at equal risk, and as it is."""
+        table = pd.DataFrame(self.metrics)
+        if self.metrics.ndim == 1:
+            name, market = self._market
+            scaled, leverage = at_the_risk_of(self._record, market)
+            if abs(leverage - 1) >= SAME_RISK:
+                table[f"{name}, at equal risk"] = self._metrics(scaled.sums()).iloc[0]
+            table[name] = self._metrics(market.sums()).iloc[0]
+        return table
 
     def _by(self, groups: pd.Categorical, name: str, level: float) -> pd.DataFrame:
         members = [np.flatnonzero(groups.codes == code) for code in range(len(groups.categories))]
@@ -200,8 +219,9 @@ class Account(Result):
     def _records(self) -> Iterator[DailyRecord]:
         """The record of each rule."""
 
+    @cached_property
     @abstractmethod
-    def _holding_the_market(self) -> tuple[str, DailyRecord]:
+    def _market(self) -> tuple[str, DailyRecord]:
         """The name and record of the default benchmark."""
 
     @property
@@ -218,14 +238,14 @@ class Account(Result):
 
     def _benchmark(self, benchmark: Benchmark, same_risk: bool) -> tuple[str, DailyRecord, float]:
         if benchmark is None:
-            name, other = self._holding_the_market()
+            name, other = self._market
         else:
             name, value = self._value_of(benchmark)
             value = known(value, self.close.index, "benchmark's prices", untimed="together").values
             if value.isna().any():
                 raise ValueError(
                     f"The benchmark has no price on {day_name(value.index[value.isna()][0])}. "
-                    "Choose one that covers the book's dates, or shorten those."
+                    "Choose one that covers the account's dates, or shorten those."
                 )
             other = next(self._records())._replace(
                 net=value.pct_change().fillna(0.0).to_numpy()[1:].copy()

@@ -110,7 +110,8 @@ class Backtest(Account):
             **vars(self.terms),
         )
 
-    def _holding_the_market(self) -> tuple[str, DailyRecord]:
+    @cached_property
+    def _market(self) -> tuple[str, DailyRecord]:
         pricing = self._pricing
         if self.terms.round_trip:
             pricing = pricing._replace(moves=frozen(simple_returns(self.close)), round_trip=False)

@@ -16,6 +16,8 @@ from strategies.engine._terms import Rates, Terms
 from strategies.evidence._verdict import FEWEST_DAYS
 from strategies.simulation._resampling import Resampler
 
+SAME_RISK = 0.005  # a benchmark that is scaled by less than this is shown as it is
+
 _COMPARED = ["cagr", "volatility", "sharpe", "max_drawdown"]
 
 
@@ -54,7 +56,7 @@ class Benchmarked(Result):
 
     @property
     def title(self) -> str:
-        if abs(self.leverage - 1) < 0.005:
+        if abs(self.leverage - 1) < SAME_RISK:
             return self.conclusion
         return f"{self.conclusion}, shown at equal risk (times {self.leverage:.2f})"
 

@@ -21,12 +21,21 @@ def plot_account(
     benchmark: Floats,
     name: str,
     ax: Axes | None = None,
+    *,
+    unscaled: Floats | None = None,
 ) -> Axes:
-    """The equity of one account, or of the best few of many rules, and the benchmark's returns."""
+    """The equity of one account, or of the best few of many rules, beside a benchmark's.
+
+    ``benchmark`` has its returns at one account's risk, and ``unscaled`` as they are.
+    """
     ax = axes(ax)
-    other = pd.Series(np.append(1.0, np.cumprod(1 + benchmark)), equity.index)
-    label = f"{name}, at the same risk" if equity.ndim == 1 else name
-    draw_curve(ax, other, color=GREY, linewidth=0.8, label=plain(label))
+
+    def draw(returns: Floats, label: str, **style: object) -> None:
+        curve = pd.Series(np.append(1.0, np.cumprod(1 + returns)), equity.index)
+        label += f" (drawdown {1 - (curve / curve.cummax()).min():.0%})"
+        draw_curve(ax, curve, color=GREY, linewidth=0.8, label=plain(label), **style)
+
+    draw(benchmark, f"{name}, at equal risk" if equity.ndim == 1 else name)
     if equity.ndim == 1:
         curves, title = {equity.name: equity}, headline(metrics)
     else:
@@ -38,4 +47,6 @@ def plot_account(
             title += f" (best {len(best)} shown)"
     for (rule, curve), colour in zip(curves.items(), PALETTE, strict=False):
         draw_curve(ax, curve, color=colour, linewidth=1.1, label=rule_label(rule))
+    if unscaled is not None:
+        draw(unscaled, name, alpha=0.4, zorder=1)
     return equity_axes(ax, title, time_axis(ax, equity.index))

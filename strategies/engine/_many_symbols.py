@@ -34,7 +34,7 @@ class PortfolioRecord(NamedTuple):
     rows : ndarray
         Those of the :class:`WeightOrders`, without the orders that the band dropped.
     weights, trades : ndarray
-        For each close: the shares of equity held after its fill, and bought at it.
+        For each close: the weights held after its fill, and bought at it.
     earned : ndarray
         Each symbol's part of each return, after its own costs and borrowing.
     pending : ndarray
@@ -189,6 +189,7 @@ def _fill(
     round_trip, per_growth, per_basis = quotes.round_trip, 1.0 / growth, 1.0 / basis
     too_new = ordered and quotes.at_the_close and quotes.delay == 0
     by_day = round_trip and not quotes.at_the_close
+    n_shut = 0
     for symbol in range(len(held)):
         state, older, newer = states[symbol], pending[symbol], targets[symbol]
         newest, waits = newer if ordered else older, too_new & (state == EARLY)
@@ -197,12 +198,44 @@ def _fill(
         held[symbol] = target if state < SHUT else np.nan
         done = (state == UNLISTED) | ((state < SHUT) & (not round_trip) & (not waits))
         pending[symbol] = np.nan if done else newest
+        n_shut += state == SHUT
+    if n_shut and not round_trip:
+        _wait_for_sales(states, pending, values, per_growth, held)
     for symbol in range(len(held)):
         target, drifted = held[symbol], values[symbol] * per_growth
         drifted = 0.0 if by_day | (states[symbol] == UNLISTED) else drifted
         trade = 2.0 * target if round_trip else target - values[symbol] * per_basis
         fills = not np.isnan(target)
         held[symbol], trades[symbol] = target if fills else drifted, trade if fills else 0.0
+
+
+@kernel
+def _wait_for_sales(
+    states: NDArray[np.int8], pending: Floats, values: Floats, per_growth: float, fills: Floats
+) -> None:
+    """Put off as much of the purchases in ``fills`` as needs the money of a sale that is held up.
+
+    That is what would take the exposure beyond both the equity and what was ordered.
+    """
+    ordered = unsold = bought = 0.0
+    for symbol in range(len(fills)):
+        size = abs(values[symbol]) * per_growth * (states[symbol] != UNLISTED)
+        if not np.isnan(fills[symbol]):
+            ordered += abs(fills[symbol])
+            bought += max(abs(fills[symbol]) - size, 0.0)
+        elif states[symbol] == SHUT and abs(pending[symbol]) < size:
+            ordered += abs(pending[symbol])
+            unsold += size - abs(pending[symbol])
+        else:
+            ordered += size
+    lacking = min(unsold - max(1.0 - ordered, 0.0), bought)
+    for symbol in range(len(fills) if lacking > 1e-12 else 0):
+        target = fills[symbol]
+        more = abs(target) - abs(values[symbol]) * per_growth
+        if more > 0.0:
+            fills[symbol] -= np.sign(target) * more * lacking / bought
+            if np.isnan(pending[symbol]):
+                pending[symbol] = target
 
 
 @kernel(fastmath={"reassoc"})

@@ -1,13 +1,14 @@
 """The terms on which a rule is traded."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from _regimes_base.alignment import align
 from _regimes_base.checks import known_name, number, whole_number
+from _regimes_base.clock import known
 from _regimes_base.series import day_name, periods_per_year
 from strategies._inputs import Floats
 
@@ -134,8 +135,11 @@ class Terms:
 
 
 def _known_rates(given: pd.Series, dates: pd.Index) -> Floats:
-    known = align(given, dates, "cash_rate values", "standing")
-    rates = known.to_numpy(dtype=np.float64, na_value=np.nan)
+    rates = (
+        known(given, dates, "cash_rate values", lifetime=math.inf)
+        .announced()
+        .to_numpy(dtype=np.float64, na_value=np.nan)
+    )
     if np.isnan(rates[0]):
         raise ValueError(f"cash_rate has no value on or before {day_name(dates[0])}.")
     for extreme in (rates.min(), rates.max()):

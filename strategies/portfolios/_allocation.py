@@ -1,4 +1,4 @@
-"""Weights from rules: each symbol's position, times its share of the book."""
+"""Weights from rules: each symbol's position, times its part of the portfolio."""
 
 from collections.abc import Hashable, Mapping
 from typing import Any, TypeAlias
@@ -6,11 +6,13 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from _regimes_base.alignment import align
 from _regimes_base.causality import weakest
-from _regimes_base.checks import known_name, number, positive_number
+from _regimes_base.checks import known_name, number, positive_number, whole_number
+from _regimes_base.clock import known
+from _regimes_base.declared import DeclaredSeries
 from _regimes_base.frames import dated
-from strategies._inputs import Floats, Positions
+from strategies._inputs import Floats, Mask, Positions
+from strategies.rules._builtin import Momentum, momentum
 from strategies.rules._decisions import DecidedPositions, decide
 from strategies.rules._per_regime import decide_by_regime
 from strategies.rules._sizing import VOLATILITY_WINDOW, sizing_volatility
@@ -35,14 +37,18 @@ def allocate(
     target_volatility: float | None = None,
     max_leverage: float = 1.0,
     volatility: BySymbol | None = None,
+    top: int | None = None,
+    lookback: int | None = None,
+    skip: int | None = None,
+    series: DeclaredSeries | None = None,
     hindsight: bool = False,
 ) -> pd.DataFrame:
-    """Weights for :func:`portfolio`: a rule's position in each symbol, times that symbol's share.
+    """Weights for :func:`portfolio`: a rule's position in each symbol, times that symbol's part.
 
     Use it to trade one rule, or a rule for each regime, on many markets at once.
 
-    There is a row for each close from the first on which a share is known; let ``portfolio``'s
-    ``rebalance`` or ``band`` say which are traded. A share whose rule is flat stays in cash.
+    There is a row for each close from the first on which a part is known; let ``portfolio``'s
+    ``rebalance`` or ``band`` say which are traded. A part whose rule is flat stays in cash.
 
     Parameters
     ----------
@@ -54,19 +60,24 @@ def allocate(
     labels : Series, DataFrame or mapping, optional
         One market's regimes, by which every symbol is traded, or each symbol's own.
     weighting : {"equal", "equal_risk", "risk_parity"} or mapping
-        Shares among the symbols that are trading: equal; in inverse proportion to volatility; or
+        The parts of the trading symbols: equal; in inverse proportion to volatility; or
         such that each adds as much to the portfolio's risk as any other, given their correlations.
-        Or each symbol's fixed share, such as ``{"SPY": 0.6, "IEF": 0.4}``.
+        Or each symbol's fixed part, such as ``{"SPY": 0.6, "IEF": 0.4}``.
     target_volatility : float, optional
-        Scale the book to this volatility, 0.1 being 10% a year, by each symbol's ``volatility``
+        Scale the whole to this volatility, 0.1 being 10% a year, by each symbol's ``volatility``
         and the correlations that ``regimes.forecast_covariance`` expects. If the largest position
         is a half, so is the risk.
     max_leverage : float
-        The most that the target may hold, longs and shorts together. Above 1 the book may borrow,
-        so give it a ``cash_rate``.
+        The most that the target may hold, longs and shorts together. Above 1 it may borrow.
     volatility : DataFrame or mapping, optional
         Each symbol's annual volatility as known at each close, such as a forecast. By default
         that of its last 21 bars.
+    top : int, optional
+        Hold only this many symbols at each close: those with the highest :data:`momentum`.
+    lookback, skip : int, optional
+        That is the return from ``lookback`` bars ago to ``skip`` bars ago; by default 252 and 21.
+    series : mapping, optional
+        Outside series by name. Each is a column of the bars that the rule gets.
     hindsight : bool
         Allow a function that looks ahead.
 
@@ -79,7 +90,7 @@ def allocate(
     >>> allocate(prices, {"high": "mean_reversion"}, labels=labels).iloc[-1].tolist()
     [0.5, -0.5]
     """
-    panel = Panel.of(prices)
+    panel = Panel.of(prices, series=series)
     return weigh(
         panel,
         _positions(panel, rule, labels, hindsight),
@@ -87,6 +98,9 @@ def allocate(
         target_volatility=target_volatility,
         max_leverage=max_leverage,
         volatility=volatility,
+        top=top,
+        lookback=lookback,
+        skip=skip,
     ).positions
 
 
@@ -100,9 +114,9 @@ def _positions(
     for symbol, bars in panel.each():
         with naming(symbol):
             if isinstance(rule, Mapping):
-                known = regimes[symbol].reindex(bars.index)
-                own = decide_by_regime(bars, rule, known, hindsight)
-                decided[symbol] = own._replace(positions=own.positions.where(known.notna()))
+                regime = regimes[symbol].reindex(bars.index)
+                own = decide_by_regime(bars, rule, regime, hindsight)
+                decided[symbol] = own._replace(positions=own.positions.where(regime.notna()))
             else:
                 decided[symbol] = decide(bars, rule, hindsight)
                 decided[symbol].of_one_rule()
@@ -117,6 +131,9 @@ def weigh(
     target_volatility: float | None = None,
     max_leverage: float = 1.0,
     volatility: BySymbol | None = None,
+    top: int | None = None,
+    lookback: int | None = None,
+    skip: int | None = None,
 ) -> DecidedPositions:
     """The weights of :func:`allocate`, from positions that are already decided.
 
@@ -124,7 +141,7 @@ def weigh(
     symbol has no part of the portfolio, and the others divide it.
     """
     panel = prices if isinstance(prices, Panel) else Panel.of(prices)
-    positions = on_all_dates(panel, {symbol: own.positions for symbol, own in decided.items()})
+    positions = panel.on_all_dates({symbol: own.positions for symbol, own in decided.items()})
     if not isinstance(weighting, Mapping):
         weighting = known_name("weighting", weighting, WEIGHTINGS)
     max_leverage = positive_number("max_leverage", max_leverage)
@@ -136,20 +153,29 @@ def weigh(
         ready = ready & (risk > 0)
     elif volatility is not None:
         raise ValueError("volatility is used only by a weighting by risk and a target_volatility.")
+    ranking = {
+        key: value for key, value in (("lookback", lookback), ("skip", skip)) if value is not None
+    }
+    if top is not None:
+        if isinstance(weighting, Mapping):
+            raise ValueError("top chooses the symbols, so it cannot go with fixed weights.")
+        ready = _strongest(panel, ready, top, momentum.with_options(**ranking))
+    elif ranking:
+        raise ValueError(f"{min(ranking)} ranks the symbols only with top, such as top=3.")
     started = np.logical_or.accumulate(ready.any(axis=1))
     if not started.any():
-        raise ValueError("No symbol has the history that its regime or its volatility needs.")
+        raise ValueError("No symbol has the history that its regime, volatility or rank needs.")
     if isinstance(weighting, Mapping):
-        shares = weight_table(weighting, panel).fillna(0.0).to_numpy() * ready
+        parts = weight_table(weighting, panel).fillna(0.0).to_numpy() * ready
     else:
-        shares = np.where(ready, risk if by_risk else 1.0, np.inf) ** -1
+        parts = np.where(ready, risk if by_risk else 1.0, np.inf) ** -1
         if weighting == "risk_parity":
-            shares *= joint.equal_contributions(ready)
-        shares[ready.any(axis=1)] /= shares[ready.any(axis=1)].sum(axis=1, keepdims=True)
-    weights = sides * shares
+            parts *= joint.equal_contributions(ready)
+        parts[ready.any(axis=1)] /= parts[ready.any(axis=1)].sum(axis=1, keepdims=True)
+    weights = sides * parts
     if target_volatility is not None:
         target = number("target_volatility (0.1 is 10% a year)", target_volatility, 1e-4, 3.0)
-        wanted = target * np.abs(sides * (shares != 0)).max(axis=1)
+        wanted = target * np.abs(sides * (parts != 0)).max(axis=1)
         expected = joint.volatility(np.where(ready, weights * risk, 0.0))
         with np.errstate(divide="ignore", invalid="ignore"):
             scale = np.fmin(wanted / expected, max_leverage / np.abs(weights).sum(axis=1))
@@ -161,18 +187,20 @@ def weigh(
 
 
 def _regimes(panel: Panel, labels: pd.Series | BySymbol) -> dict[Hashable, pd.Series]:
-    """Each symbol's labels on the panel's dates; a market's last stands through its holidays."""
+    """Each symbol's labels as they are known at its closes, or one market's at the panel's."""
     names: dict[Hashable, None] = {}
 
-    def on_dates(own: object) -> pd.Series:
-        aligned = align(getattr(own, "labels", own), panel.dates, "labels", "outside")
-        names.update(dict.fromkeys(pd.Categorical(aligned).categories))
-        return aligned
+    def known_at(prices: pd.DataFrame, own: Any) -> pd.Series:
+        source = getattr(own, "close", None) if hasattr(own, "labels") else None
+        found = known(getattr(own, "labels", own), prices, "labels", made_from=source).announced()
+        names.update(dict.fromkeys(pd.Categorical(found).categories))
+        return found
 
     if isinstance(labels := dated(labels, "labels"), pd.DataFrame | Mapping):
-        regimes = {symbol: on_dates(own) for symbol, own in _each(panel, labels, "labels").items()}
+        each = _each(panel, labels, "labels")
+        regimes = {symbol: known_at(bars, each[symbol]) for symbol, bars in panel.each()}
     else:
-        regimes = dict.fromkeys(panel.symbols, on_dates(labels))
+        regimes = dict.fromkeys(panel.symbols, known_at(panel.last_to_close(), labels))
     every_regime = pd.CategoricalDtype(list(names))  # one symbol may never see some of them
     return {symbol: own.astype(every_regime) for symbol, own in regimes.items()}
 
@@ -184,19 +212,20 @@ def _each(panel: Panel, values: BySymbol, what: str) -> dict[Hashable, pd.Series
     return {symbol: values[symbol] for symbol in panel.symbols}
 
 
-def on_all_dates(panel: Panel, columns: Mapping[Any, pd.Series]) -> pd.DataFrame:
-    """Each symbol's values as a column, standing through its holidays."""
-    table = pd.concat(columns, axis=1, sort=True).reindex(panel.dates, columns=panel.symbols)
-    return table if panel.priced is None else table.ffill(limit=panel.longest_holiday)
+def _strongest(panel: Panel, ready: Mask, top: int, by: Momentum) -> Mask:
+    """Where a symbol is among the ``top`` of those that are ``ready``; ties go to the first."""
+    strength = panel.on_all_dates({name: by.strength(bars["close"]) for name, bars in panel.each()})
+    ranks = strength.where(ready).rank(axis=1, method="first", ascending=False)
+    return (ranks <= whole_number("top", top, 1, len(panel.symbols))).to_numpy()
 
 
 def _volatilities(panel: Panel, given: BySymbol | None) -> Floats:
-    """Missing while a price mostly stands still: it would pass for safe, and take the book."""
+    """Missing while a price mostly stands still: it would pass for safe, and take everything."""
     columns, own = {}, {} if given is None else _each(panel, given, "volatilities")
     for symbol, bars in panel.each():
         close = bars["close"]
         with naming(symbol):
-            risk = sizing_volatility(close, panel.periods_per_year, own.get(symbol), "outside")
+            risk = sizing_volatility(close, own.get(symbol))
         still = (close.diff() == 0).rolling(VOLATILITY_WINDOW).mean() > 0.5
         columns[symbol] = risk.mask(still, 0.0)
-    return on_all_dates(panel, columns).to_numpy(dtype=np.float64)
+    return panel.on_all_dates(columns).to_numpy(dtype=np.float64)

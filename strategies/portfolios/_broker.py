@@ -7,7 +7,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from _regimes_base.bars import require_real_opens
-from strategies._inputs import Mask
 from strategies.engine._many_symbols import PortfolioRecord, WeightOrders
 from strategies.engine._quotes import EARLY, OPEN, SHUT, UNLISTED, Quotes
 from strategies.engine._terms import Terms
@@ -35,7 +34,7 @@ class Broker(NamedTuple):
                 with naming(symbol):
                     require_real_opens(bars, terms.fill, max(int(start), 0))
             opens = panel.opens(close)
-        states = _states(panel, closing.early, terms)
+        states = _states(panel, closing, terms)
         rates = terms.rates(panel.dates[first:-1], panel.timeline.elapsed[first:])
         rows = opens[first:], close[first:], states[first:], rates
         return cls(panel, first, closing, terms, Quotes.of(*rows, terms))
@@ -53,10 +52,12 @@ class Broker(NamedTuple):
         return PortfolioRecord.of(orders, self.quotes, tables=tables)
 
 
-def _states(panel: Panel, early: Mask | None, terms: Terms) -> NDArray[np.int8]:
+def _states(panel: Panel, closing: Closing, terms: Terms) -> NDArray[np.int8]:
     states = np.zeros(panel.close.shape, dtype=np.int8)  # OPEN
-    if early is not None and terms.fill != "intraday":
-        states[early] = EARLY
+    if closing.early is not None and terms.fill != "intraday":
+        states[closing.early] = EARLY
+    if closing.barred is not None:
+        states[closing.barred] = SHUT
     if panel.priced is not None:
         states[~panel.priced] = SHUT
         states[~panel.listed()] = UNLISTED

@@ -44,5 +44,5 @@ def plot_weights(weights: pd.DataFrame, ax: Axes | None = None) -> Axes:
     )
     long, short = (side.sum(axis=1).mean() for side in (weights.clip(0), (-weights).clip(0)))
     title = f"On average {long:.0%} long" + (f" and {short:.0%} short" if short else "")
-    ylabel = "Share of equity" if step == 1 else f"Share of equity, mean of {step} closes"
+    ylabel = "Weight" if step == 1 else f"Weight, mean of {step} closes"
     return finish(ax, title, time_axis(ax, index), ylabel)

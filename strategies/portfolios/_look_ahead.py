@@ -15,16 +15,17 @@ from ._panel import ManyPrices, Panel
 
 def own_weights(
     function: Callable[[Any], Any], panel: Panel, hindsight: bool
-) -> tuple[pd.DataFrame, Causality]:
+) -> tuple[Any, Causality]:
     """What ``function`` makes of the prices, and what is known of its look-ahead.
 
     The search cuts off and alters one market's future. So it is given an index of the symbols,
     and what it does to that is done to them all. Most of that index's dates are those of orders,
     since a cut between two monthly orders would miss a peek of a few days.
     """
-    table = weight_table(function(_altered(panel, np.ones(len(panel.dates)))), panel)
+    made = function(_altered(panel, np.ones(len(panel.dates))))
+    table = weight_table(made, panel)
     if hindsight:
-        return table, "hindsight"
+        return made, "hindsight"
     n_days, ordered = len(panel.dates), closes_of(table.dropna(how="all"), panel.dates)
     others = np.linspace(0, n_days - 1, 2 + len(ordered) // 3).astype(int)
     days = np.union1d(ordered[ordered < n_days], others)
@@ -52,7 +53,7 @@ def own_weights(
 
     name = f"The function '{name_of(function)}'"
     causality = refuse_look_ahead(answer, index, name, written=function)
-    return table, "unchecked" if knows_other_days else causality
+    return made, "unchecked" if knows_other_days else causality
 
 
 def _on_dates(prices: ManyPrices, shift: pd.Timedelta) -> ManyPrices:

@@ -8,18 +8,21 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 import pandas as pd
 
-from _regimes_base import series
 from _regimes_base.causality import LookAheadError
-from _regimes_base.clock import Clock, clock_of
+from _regimes_base.clock import Clock, clock_of, closing_at
+from _regimes_base.declared import DeclaredSeries, with_series
 from _regimes_base.frames import as_pandas, dated
 from _regimes_base.reading.names import meaning
+from _regimes_base.series import closes, periods_per_year, price_table, require_order
 from _regimes_base.units import refuse_gross_returns
 from strategies._inputs import Floats, Mask, Prices
 from strategies.engine._years import Timeline
 
+from ._slow_symbols import new_dates, redated
+
 ManyPrices: TypeAlias = pd.DataFrame | pd.Series | Mapping[Any, Prices]
 
-_LONGEST_HOLIDAY = 10  # trading days; the Chinese New Year takes up to eight
+_LONGEST_HOLIDAY = 14.5 / 365  # in years: ten trading days; the Chinese New Year takes up to eight
 _BAR_ROLES = {"open", "high", "low", "close"}
 
 
@@ -39,16 +42,26 @@ class Panel:
     priced: Mask | None
     timeline: Timeline
     _bars: dict[Hashable, pd.DataFrame]
+    _slow: dict[Hashable, pd.Series]  # see `new_dates`
 
     @classmethod
-    def of(cls, prices: ManyPrices, periods_per_year: float | None = None) -> Self:
+    def of(
+        cls, prices: ManyPrices, periods: float | None = None, series: DeclaredSeries | None = None
+    ) -> Self:
         """From a table with a column of closes for each symbol, or each symbol's bars by name."""
-        given, bars = _by_symbol(prices), {}
-        if isinstance(given, Mapping):
-            bars = _checked_bars(given)
-            given = pd.concat({name: own["close"] for name, own in bars.items()}, axis=1, sort=True)
-        close, priced = _checked_closes(given)
-        return cls(close, priced, Timeline.of(close.index, periods_per_year), bars)
+        given = _by_symbol(prices)
+        if isinstance(given, Mapping) or series is not None:
+            bars = _checked_bars(dict(given.items()), series)
+            slow = new_dates({symbol: own.index for symbol, own in bars.items()})
+            bars = {symbol: redated(own, slow.get(symbol)) for symbol, own in bars.items()}
+            close, priced = _joined({symbol: own["close"] for symbol, own in bars.items()})
+        else:
+            (close, priced), bars, slow = _checked_closes(given), {}, {}
+            if priced is not None and _has_sparse_column(priced):
+                each = {symbol: own.dropna() for symbol, own in close.items()}
+                slow = new_dates({symbol: own.index for symbol, own in each.items()})
+                close, priced = _joined({s: redated(own, slow.get(s)) for s, own in each.items()})
+        return cls(close, priced, Timeline.of(close.index, periods), bars, slow)
 
     @property
     def periods_per_year(self) -> float:
@@ -63,10 +76,12 @@ class Panel:
     def symbols(self) -> pd.Index:
         return self.close.columns
 
-    @property
-    def longest_holiday(self) -> int:
-        """The most rows that a symbol can miss and still be taken for listed."""
-        return max(round(_LONGEST_HOLIDAY * self.periods_per_year / series.TRADING_DAYS), 1)
+    def last_to_close(self) -> pd.DataFrame:
+        """The closes, with the clock of the symbol that closes last, if all have one."""
+        clocks = {clock_of(own) for own in self._bars.values()}
+        if len(clocks) < 2 or None in clocks or not isinstance(self.dates, pd.DatetimeIndex):
+            return self.close
+        return closing_at(self.close, max(filter(None, clocks), key=_usual_close))
 
     def each(self) -> Iterator[tuple[Hashable, pd.DataFrame]]:
         """The :meth:`bars` of every symbol but those that list after the last date."""
@@ -97,18 +112,42 @@ class Panel:
         opens = table.to_numpy(dtype=np.float64, na_value=np.nan)
         return np.where(opens > 0, opens, carried)
 
+    def on_all_dates(self, columns: Mapping[Any, pd.Series]) -> pd.DataFrame:
+        """Each symbol's values, from its own dates, as a column that stands through holidays."""
+        each = {symbol: redated(own, self._slow.get(symbol)) for symbol, own in columns.items()}
+        table = pd.concat(each, axis=1, sort=True).reindex(self.dates, columns=self.symbols)
+        if self.priced is None:
+            return table
+        return table.ffill().where(self._of_late(table.notna().to_numpy()))
+
     def trading(self) -> Mask:
         """Where a symbol has had a price of late: what is known at the time of being listed."""
-        return self.close.ffill(limit=self.longest_holiday).notna().to_numpy()
+        return self.listed() if self.priced is None else self._of_late(self.priced)
 
     def listed(self) -> Mask:
         """From each symbol's first price to its last, or to the end if that may be a holiday."""
         if self.priced is None:
             return np.ones(self.close.shape, dtype=bool)
-        silent = self.priced[::-1].argmax(axis=0)
-        ends = len(self.priced) - np.where(silent > self.longest_holiday, silent, 0)
-        rows = np.arange(len(self.priced))[:, None]
-        return (rows >= self.priced.argmax(axis=0)) & (rows < ends) & self.priced.any(axis=0)
+        time, rows = self._time(), np.arange(len(self.priced))[:, None]
+        last = len(time) - 1 - self.priced[::-1].argmax(axis=0)
+        goes_on = time[-1] - time[last] <= self._longest_silence()
+        started = (rows >= self.priced.argmax(axis=0)) & self.priced.any(axis=0)
+        return started & ((rows <= last) | goes_on)
+
+    def _of_late(self, happened: Mask) -> Mask:
+        time = self._time()[:, None]
+        latest = np.maximum.accumulate(np.where(happened, time, -np.inf))
+        return time - latest <= self._longest_silence()
+
+    def _time(self) -> Floats:
+        return np.append(0.0, self.timeline.elapsed.cumsum())
+
+    def _longest_silence(self) -> Floats:
+        """The years for which each symbol can have no price, and still be taken for listed."""
+        periods = np.full(len(self.symbols), np.inf if self._slow else self.periods_per_year)
+        for symbol, dates in self._slow.items():
+            periods[self.symbols.get_loc(symbol)] = periods_per_year(dates.index)
+        return np.maximum(_LONGEST_HOLIDAY, 1.5 / periods)
 
 
 @contextmanager
@@ -145,7 +184,9 @@ def _few(table: pd.DataFrame, level: int) -> pd.Index:
     return names if has_close else names[:0]
 
 
-def _checked_bars(given: Mapping[Hashable, Any]) -> dict[Hashable, pd.DataFrame]:
+def _checked_bars(
+    given: Mapping[Hashable, Any], series: DeclaredSeries | None
+) -> dict[Hashable, pd.DataFrame]:
     if not given:
         raise ValueError("A portfolio needs the prices of at least one symbol.")
     bars = {}
@@ -154,7 +195,7 @@ def _checked_bars(given: Mapping[Hashable, Any]) -> dict[Hashable, pd.DataFrame]
             own = as_pandas(getattr(prices, "prices", prices))
             if isinstance(own, pd.Series | pd.DataFrame):
                 own = own.dropna(how="all")
-            bars[symbol] = series.price_table(own)
+            bars[symbol] = price_table(with_series(own, series))
     indexes = [own.index for own in bars.values()]
     if len({isinstance(index, pd.DatetimeIndex) for index in indexes}) > 1:
         raise ValueError("Some symbols' prices have dates and some have none. Give dates to all.")
@@ -163,13 +204,27 @@ def _checked_bars(given: Mapping[Hashable, Any]) -> dict[Hashable, pd.DataFrame]
     return bars
 
 
+def _usual_close(clock: Clock) -> np.datetime64:
+    return clock._replace(exchange=None).closes(np.array(["2024-01-10"], dtype="M8[D]"))[0]
+
+
+def _has_sparse_column(priced: Mask) -> bool:
+    """Whether some symbol misses so many dates that its bars may be slower than the others'."""
+    spans = len(priced) - priced.argmax(axis=0) - priced[::-1].argmax(axis=0)
+    return bool((priced.sum(axis=0) < 0.65 * spans).any())
+
+
+def _joined(each: Mapping[Hashable, pd.Series]) -> tuple[pd.DataFrame, Mask | None]:
+    return _checked_closes(pd.concat(each, axis=1, sort=True))
+
+
 def _checked_closes(table: pd.DataFrame) -> tuple[pd.DataFrame, Mask | None]:
     if len(table) < 2 or not table.shape[1]:
         raise ValueError(f"A portfolio needs two closes of a symbol; the prices are {table.shape}.")
     if not table.columns.is_unique:
         twice = table.columns[table.columns.duplicated()][0]
         raise ValueError(f"The prices have {twice} twice. Keep one column for each symbol.")
-    series.require_order(table.index, "the prices")
+    require_order(table.index, "the prices")
     try:
         table = table.astype(np.float64) if set(table.dtypes) != {np.dtype(float)} else table
     except (TypeError, ValueError) as error:
@@ -179,7 +234,7 @@ def _checked_closes(table: pd.DataFrame) -> tuple[pd.DataFrame, Mask | None]:
     if not complete:
         for symbol in table.columns[((values <= 0) | (values == np.inf)).any(axis=0)]:
             with naming(symbol):
-                series.closes(table[symbol].dropna())
+                closes(table[symbol].dropna())
     with naming(table.columns[0]):
         refuse_gross_returns(values[~np.isnan(values[:, 0]), 0])
     if complete:

@@ -1,7 +1,8 @@
-"""A backtest of several symbols as one book."""
+"""A backtest of several symbols as one portfolio."""
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 from _regimes_base.causality import Causality
-from _regimes_base.checks import number, whole_number
+from _regimes_base.checks import whole_number
+from _regimes_base.declared import DeclaredSeries
 from _regimes_base.frames import dated_like
 from _regimes_base.inference import DEFAULT_LAGS
 from strategies._inputs import Day, Floats, first_row
@@ -29,11 +31,13 @@ from ._charts import plot_weights
 from ._closing import Closing, ClosingTimes
 from ._evidence import PortfolioBets
 from ._look_ahead import own_weights
-from ._orders import orders_of, weight_table
+from ._orders import Rebalancing, fixed_weights, orders_of, weight_table
 from ._panel import ManyPrices, Panel
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+logger = logging.getLogger("regimes.portfolio")
 
 Weights: TypeAlias = pd.DataFrame | pd.Series | Mapping[Any, Any] | np.ndarray | Callable[..., Any]
 
@@ -44,8 +48,14 @@ class Portfolio(Account):
 
     Its ``metrics``, ``returns``, ``equity``, ``drawdown``, ``intervals``, ``by_year`` and
     ``by_regime`` are a :class:`Backtest`'s. Exposure counts longs and shorts alike.
+
+    Attributes
+    ----------
+    rebalancing : str
+        When it trades, in words: "bought once", "rebalanced monthly" and so on.
     """
 
+    rebalancing: str
     _given: pd.DataFrame  # kept so that pandas copies the user's weights before it changes them
     _broker: Broker
     _orders: WeightOrders
@@ -58,8 +68,8 @@ class Portfolio(Account):
 
     @cached_property
     def weights(self) -> pd.DataFrame:
-        """Each symbol's share of equity after the fill that belongs to each close."""
-        return self._by_symbol(self._holdings.weights)
+        """Each symbol's weight after the fill that belongs to each close."""
+        return self._by_symbol(self._detailed.weights)
 
     @property
     def positions(self) -> pd.DataFrame:
@@ -68,23 +78,23 @@ class Portfolio(Account):
 
     @cached_property
     def trades(self) -> pd.DataFrame:
-        """The share of equity bought at each fill, negative if sold; a round trip counts twice."""
-        return self._by_symbol(self._holdings.trades)
+        """The weight bought at each fill, negative if sold; a round trip counts twice."""
+        return self._by_symbol(self._detailed.trades)
 
     @cached_property
     def turnover(self) -> pd.Series:
-        """The share of equity traded at each fill, purchases and sales together."""
+        """The weight traded at each fill, purchases and sales together."""
         return self.trades.abs().sum(axis=1).rename("turnover")
 
     @cached_property
     def contributions(self) -> pd.DataFrame:
         """Each symbol's part of each return, after its costs. With ``interest`` they add up."""
-        return self._by_symbol(self._holdings.earned)
+        return self._by_symbol(self._detailed.earned)
 
     @cached_property
     def interest(self) -> pd.Series:
         """The part of each return that cash earned, or leverage paid."""
-        return pd.Series(self._holdings.interest, self.returns.index, name="interest")
+        return pd.Series(self._detailed.interest, self.returns.index, name="interest")
 
     @cached_property
     def next_order(self) -> pd.DataFrame:
@@ -92,7 +102,7 @@ class Portfolio(Account):
 
         ``held`` is the weight once earlier orders are filled. Without an order, it is the target.
         """
-        weights, rows = self._orders.weights, self._holdings.rows
+        weights, rows = self._orders.weights, self._detailed.rows
         due = len(rows) - 1 - self.delay
         if self.terms.round_trip:
             held, order = np.zeros(self.close.shape[1]), rows[: due + 1].max()
@@ -106,18 +116,23 @@ class Portfolio(Account):
         live = self._broker.panel.listed()[-1] & (self.equity.iloc[-1] > 0)
         return order_table(held * live, target * live, decided * live, self.close.columns)
 
+    @property
+    def notices(self) -> tuple[str, ...]:
+        """Which symbols wait for want of a closing time, and how to give it."""
+        return self._broker.closing.notices
+
     def by_symbol(self) -> pd.DataFrame:
         """Each symbol's mean weight, yearly turnover, and share of the return and of the risk.
 
         ``contribution`` is its part of the mean return a year, ``profit`` its part of the total
         return, and ``risk_share`` its part of the variance.
         """
-        earned, year = self._holdings.earned, self.periods_per_year
+        earned, year = self._detailed.earned, self.periods_per_year
         centred = self._daily.net - self._daily.net.mean()
         variance = np.einsum("i,i", centred, centred) or np.nan
         table = {
-            "weight": self._holdings.weights[:-1].mean(axis=0),
-            "turnover": np.abs(self._holdings.trades[:-1]).mean(axis=0) * year,
+            "weight": self._detailed.weights[:-1].mean(axis=0),
+            "turnover": np.abs(self._detailed.trades[:-1]).mean(axis=0) * year,
             "contribution": earned.mean(axis=0) * year,
             "profit": np.einsum("i,ij->j", self.equity.to_numpy()[:-1], earned),
             "risk_share": np.einsum("i,ij->j", centred, earned) / variance,
@@ -142,19 +157,21 @@ class Portfolio(Account):
     @property
     def _kind(self) -> str:
         n_symbols = self.close.shape[1]
-        return f"Portfolio of {n_symbols:,} symbol{'s' if n_symbols > 1 else ''}"
+        return (
+            f"Portfolio of {n_symbols:,} symbol{'s' if n_symbols > 1 else ''}, {self.rebalancing}"
+        )
 
     @property
     def _most_invested(self) -> float:
         return self._orders.weights.sum(axis=1).max()
 
     @cached_property
-    def _holdings(self) -> PortfolioRecord:
+    def _detailed(self) -> PortfolioRecord:
         return self._broker.trade(self._orders, tables=True)
 
     @cached_property
     def _bets(self) -> PortfolioBets:
-        return PortfolioBets(self._broker, self._orders, self._holdings, self.causality)
+        return PortfolioBets(self._broker, self._orders, self._detailed, self.causality)
 
     def _records(self) -> Iterator[DailyRecord]:
         yield self._daily
@@ -162,7 +179,8 @@ class Portfolio(Account):
     def _by_symbol(self, values: Floats) -> pd.DataFrame:
         return pd.DataFrame(values, self.close.index[-len(values) :], self.close.columns)
 
-    def _holding_the_market(self) -> tuple[str, DailyRecord]:
+    @cached_property
+    def _market(self) -> tuple[str, DailyRecord]:
         """The symbols in equal weights, set each month from the day of the first order."""
         broker = self._broker
         if self.terms.round_trip:
@@ -171,10 +189,10 @@ class Portfolio(Account):
         trading = panel.trading()[start:]
         equal = pd.DataFrame(trading / trading.sum(axis=1, keepdims=True), panel.dates[start:])
         if isinstance(panel.dates, pd.DatetimeIndex):
-            orders = orders_of(equal, panel, broker.first, "monthly", 0.0)
+            orders = orders_of(equal, panel, broker.first, Rebalancing("monthly", 0.0))
         else:
             month = max(round(panel.periods_per_year / 12), 1)
-            orders = orders_of(equal.iloc[::month], panel, broker.first, None, 0.0)
+            orders = orders_of(equal.iloc[::month], panel, broker.first, Rebalancing(None, 0.0))
         name = "equal weights" if self.close.shape[1] > 1 else "buy and hold"
         return name, broker.trade(orders).daily
 
@@ -192,46 +210,51 @@ def portfolio(
     rebalance: str | None = None,
     band: float = 0.0,
     closes_at: ClosingTimes | None = None,
+    series: DeclaredSeries | None = None,
     evaluate_from: Day | None = None,
     hindsight: bool = False,
     periods_per_year: float | None = None,
 ) -> Portfolio:
-    """Trade several symbols as one book, and value it at each close.
+    """Trade several symbols as one portfolio, and value it at each close.
 
     Use it for an allocation, or for a rule on many markets; :func:`allocate` makes weights from
     rules. A day is counted as in :func:`backtest`, but holdings drift between orders, and costs
     are on the value traded.
 
-    Nothing trades on a day without a price. An order waits out a symbol's holiday, and lapses if
-    it is not listed. A holding whose prices end becomes cash at the last of them.
+    The account opens with its first order. Nothing trades on a day without a price: an order
+    waits out a symbol's holiday or halt, and so does a purchase that needs the money of that sale.
+    It lapses if the symbol is not listed. A holding whose prices end becomes cash at the last.
 
     Parameters
     ----------
     prices : DataFrame or mapping
         A column of closes for each symbol, or ``{symbol: bars}``, which the other fills need.
     weights : DataFrame, mapping or callable
-        Shares of equity, negative for short; the rest is cash. Each row is an order to trade to
-        them, decided at that date's close. ``{symbol: weight}`` is one order at the first close.
-        A function of the prices may give either, and is checked for look-ahead.
+        Fractions of the equity, negative for short; the rest is cash. Each row of a table is an
+        order to trade to them, decided at that date's close. ``{symbol: weight}`` is restored at
+        every close. A function of the prices may give either, and is checked for look-ahead.
     cost_bps, fill, delay, borrow_rate, cash_rate, terms
         The :class:`Terms`, one by one or whole.
-    rebalance : {"daily", "weekly", "monthly", "quarterly", "yearly"}, optional
-        Order the latest weights at the first close of each period, and at no other.
+    rebalance : {"daily", "weekly", "monthly", "quarterly", "yearly", "never"}, optional
+        Order the latest weights at the first close of each period, and at no other. "never"
+        orders the first weights once, and again only when one of their symbols lists.
     band : float
         Order them only once some weight is further than this from its target (0.05 is five
         points), or is to be opened, closed or reversed. Without ``rebalance``, look every day.
     closes_at : mapping, optional
-        When symbols close, as a time in UTC such as "06:00", or a Series of hours by date. One
-        that closes before another cannot know that close, so its orders wait for its next.
-        An edge that rests on a symbol without a time, which seems to close early, is "unproven".
+        When symbols close: an exchange's code such as "XTKS", a time such as "15:30 Asia/Tokyo"
+        or "06:00" in UTC, or a Series of hours by date. By default, as their prices say. One that
+        closes before another cannot know that close, so its orders wait for its next.
+    series : mapping, optional
+        Outside series by name. A function then gets ``{symbol: bars}``, with a column for each.
     evaluate_from, hindsight, periods_per_year
         As for :func:`backtest`.
 
     Examples
     --------
     >>> prices = pd.DataFrame({"stocks": [100.0, 150.0, 75.0], "bonds": [100.0, 100.0, 100.0]})
-    >>> book = portfolio(prices, {"stocks": 0.5, "bonds": 0.5}, cost_bps=0)
-    >>> book.equity.round(3).tolist(), book.weights["stocks"].round(2).tolist()
+    >>> held = portfolio(prices, {"stocks": 0.5, "bonds": 0.5}, cost_bps=0, rebalance="never")
+    >>> held.equity.round(3).tolist(), held.weights["stocks"].round(2).tolist()
     ([1.0, 1.25, 0.875], [0.5, 0.6, 0.43])
     """
     terms = Terms.of(
@@ -242,26 +265,21 @@ def portfolio(
         borrow_rate=borrow_rate,
         cash_rate=cash_rate,
     )
-    band = number("band (0.05 is five points)", band, 0.0, 1.0)
-    if band and terms.round_trip:
-        raise ValueError(f"The {terms.fill} fill holds nothing that could drift. Drop the band.")
-    panel = Panel.of(prices, periods_per_year)
+    panel = Panel.of(prices, periods_per_year, series)
     first = first_row(panel.dates, evaluate_from)
     whole_number("delay", terms.delay, 0, len(panel.dates) - first - 1)
-    broker = Broker.of(panel, first, Closing.of(panel, closes_at), terms)
-    causality: Causality = "hindsight" if hindsight else "unchecked"
-    if isinstance(weights, DecidedPositions):
-        table, causality = weight_table(weights.positions, panel), weights.causality
-    elif callable(weights):
-        table, causality = own_weights(weights, panel, hindsight)
-    else:
-        by_date = not isinstance(weights, Mapping) and np.ndim(weights) == 2
-        table = weight_table(dated_like(prices, weights) if by_date else weights, panel)
-        if len(table) == 1 and not hindsight:
-            causality = "built in"
-    orders = orders_of(table, panel, first, rebalance, band)
-    daily = broker.trade(orders).daily
-    timeline = panel.timeline.since(first)
+    given, causality = _decided(weights, prices, panel, hindsight)
+    rebalancing = Rebalancing.of(rebalance, band, fixed_weights(given, panel) is not None)
+    if rebalancing.band and terms.round_trip:
+        raise ValueError(f"The {terms.fill} fill holds nothing that could drift. Drop the band.")
+    table = weight_table(given, panel)
+    orders = orders_of(table, panel, first, rebalancing)
+    idle = min(int(np.argmax(orders.rows >= 0)), len(orders.rows) - 1 - max(terms.delay, 1))
+    first, orders = first + idle, orders._replace(rows=orders.rows[idle:])
+    broker = Broker.of(panel, first, Closing.of(panel, closes_at, table), terms)
+    for notice in broker.closing.notices:
+        logger.warning("%s", notice)
+    daily, timeline = broker.trade(orders).daily, panel.timeline.since(first)
     metrics = metrics_table(daily.sums(), terms.cost_bps, *timeline.year()).iloc[0]
     return Portfolio(
         metrics=metrics.rename("portfolio"),
@@ -269,8 +287,25 @@ def portfolio(
         terms=terms,
         causality=causality,
         _timeline=timeline,
+        rebalancing=rebalancing.words(orders),
         _given=table,
         _broker=broker,
         _orders=orders,
         _daily=daily,
     )
+
+
+def _decided(
+    weights: Weights | DecidedPositions, prices: ManyPrices, panel: Panel, hindsight: bool
+) -> tuple[Any, Causality]:
+    """The weights as numbers, and what is known of their look-ahead."""
+    if isinstance(weights, DecidedPositions):
+        return weights
+    if callable(weights):
+        return own_weights(weights, panel, hindsight)
+    by_date = not isinstance(weights, Mapping) and np.ndim(weights) == 2
+    given = dated_like(prices, weights) if by_date else weights
+    if hindsight:
+        return given, "hindsight"
+    is_one_order = len(given) == 1 if by_date else fixed_weights(given, panel) is not None
+    return given, "built in" if is_one_order else "unchecked"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ._rule import Rule, TwoSidedRule, option
+from ._rule import LONG_ONLY, Rule, TwoSidedRule, option
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -163,6 +163,15 @@ class RelativeStrength(TwoSidedRule):
     low: float = option(10.0, _LONG_UNDER, most=100.0)
     high: float = option(90.0, _SHORT_OVER, most=100.0)
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if 0 < self.low < 1 or 0 < self.high <= 1:
+            name, level = ("low", self.low) if 0 < self.low < 1 else ("high", self.high)
+            raise ValueError(
+                f"The rsi runs from 0 to 100, and {name} is {level:g}. If you mean "
+                f"{level:.0%}, pass {100 * level:g}."
+            )
+
     def sides(self, prices: pd.DataFrame) -> Floats:
         if len(prices) <= self.window:
             return np.zeros(len(prices))
@@ -203,6 +212,72 @@ class Streak(TwoSidedRule):
         return sides
 
 
+@dataclass(frozen=True)
+class Trend(TwoSidedRule):
+    """Be long while the close is above its mean of the last ``window`` closes, and else flat.
+
+    Use it to step aside from long falls. With ``long_only=False`` it is short under the mean.
+
+    References
+    ----------
+    Faber (2007), "A quantitative approach to tactical asset allocation".
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> trend(pd.Series([100.0, 101.0, 103.0, 99.0, 104.0]), window=3).tolist()
+    [0.0, 0.0, 1.0, 0.0, 1.0]
+    """
+
+    name = "trend"
+
+    window: int = option(200, "Closes in the moving average.", 2)
+    long_only: bool = option(True, LONG_ONLY, kw_only=True)
+
+    def sides(self, prices: pd.DataFrame) -> Floats:
+        close = prices["close"]
+        return _side_of((close / close.rolling(self.window).mean()).to_numpy() - 1)
+
+
+@dataclass(frozen=True)
+class Momentum(TwoSidedRule):
+    """Be long if the price rose from ``lookback`` bars ago to ``skip`` bars ago, and else flat.
+
+    Use it to hold what has risen over the past year. The latest month is left out, as it tends
+    to be given back. With ``long_only=False`` it is short after a fall.
+
+    References
+    ----------
+    Moskowitz, Ooi and Pedersen (2012), "Time series momentum".
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> momentum(pd.Series([100.0, 101.0, 103.0, 99.0, 104.0]), lookback=3, skip=1).tolist()
+    [0.0, 0.0, 0.0, 1.0, 0.0]
+    """
+
+    name = "momentum"
+
+    lookback: int = option(252, "Bars over which the move is measured.", 1)
+    skip: int = option(21, "The latest bars, which that move leaves out.")
+    long_only: bool = option(True, LONG_ONLY, kw_only=True)
+
+    def strength(self, close: pd.Series) -> pd.Series:
+        """The return by which the rule goes; missing until there is enough history."""
+        if self.skip >= self.lookback:
+            raise ValueError(f"skip ({self.skip}) must be less than lookback ({self.lookback}).")
+        return close.shift(self.skip) / close.shift(self.lookback) - 1
+
+    def sides(self, prices: pd.DataFrame) -> Floats:
+        return _side_of(self.strength(prices["close"]).to_numpy())
+
+
+def _side_of(change: Floats) -> Floats:
+    """Its sign. A missing change is none, and so is a rounding error."""
+    return 1.0 * (change > 1e-12) - (change < -1e-12)
+
+
 def _against(signal: Floats, low: float, high: float) -> Floats:
     if low > high:
         raise ValueError(f"low ({low:g}) must not be above high ({high:g}).")
@@ -215,6 +290,8 @@ buy_and_hold = BuyAndHold()
 ibs = InternalBarStrength()
 rsi = RelativeStrength()
 streak = Streak()
+trend = Trend()
+momentum = Momentum()
 
 ALL_RULES: dict[str, Rule] = {
     name: rule for name, rule in list(globals().items()) if isinstance(rule, Rule)

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from _regimes_base.causality import LookAheadError as LookAheadError
 from _regimes_base.causality import Search
 from _regimes_base.checks import whole_number
 from _regimes_base.declared import DeclaredSeries, with_series
@@ -13,7 +14,7 @@ from _regimes_base.results import Result
 from _regimes_base.series import day_name
 from strategies._inputs import Prices
 
-from ._own import as_written
+from ._own import argument_for, naming_missing_columns, of_the_closes
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -97,10 +98,12 @@ def check_causal(
     """
     if not callable(rule):
         raise ValueError("check_causal needs the rule itself, a function of the closes, to rerun.")
-    prices, _ = as_written(rule, with_series(close, series))
+    close = with_series(close, series)
+    prices = argument_for(rule, close)
     if len(prices) < 2:
         raise ValueError(f"check_causal needs at least two closes; got {len(prices)}.")
-    search = Search(rule, prices)
+    with naming_missing_columns(close):
+        search = Search(lambda given: of_the_closes(rule(given), given), prices, written=rule)
     search.sample(None if n_cuts is None else whole_number("n_cuts", n_cuts), progress)
     search.find_first(progress)
     counts = len(search.tried), len(prices) - 1

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from _regimes_base.alignment import align
-from _regimes_base.causality import Causality, weakest
+from _regimes_base.causality import Causality, refuse_look_ahead, weakest
 from _regimes_base.checks import known_name, number
 from _regimes_base.declared import DeclaredSeries, with_series
 from _regimes_base.frames import dated_like
@@ -17,7 +17,7 @@ from _regimes_base.series import closes, day_name
 from strategies._inputs import Floats, Positions, Prices
 
 from ._builtin import ALL_RULES
-from ._own import name_of, run_own
+from ._own import argument_for, name_of, naming_missing_columns, of_the_closes
 from ._rule import Rule
 
 
@@ -39,16 +39,16 @@ class DecidedPositions(NamedTuple):
 
 @dataclass(frozen=True)
 class Constant(Rule):
-    """Always hold the same share of equity."""
+    """Always hold the same weight."""
 
-    share: float
+    weight: float
 
     @property
     def name(self) -> str:  # type: ignore[override]
-        return f"constant {self.share:g}"
+        return f"constant {self.weight:g}"
 
     def sides(self, prices: pd.DataFrame) -> Floats:
-        return np.full(len(prices), self.share)
+        return np.full(len(prices), self.weight)
 
 
 @dataclass(frozen=True)
@@ -128,15 +128,21 @@ def decide(
         )
 
     def as_table(given: Prices) -> Any:
-        answer = positions(given)
+        answer = of_the_closes(positions(given), given)
         if isinstance(answer, Mapping | Real):
             return decide(given, answer).positions
         return answer
 
-    name = name_of(positions)
-    keywords = getattr(positions, "keywords", {}).items()  # those of a partial function
-    options = "".join(f", {key}={value}" for key, value in keywords if isinstance(value, Real))
-    answer, causality = run_own(as_table, prices, name + options, hindsight, positions)
+    name, argument = name_of(positions), argument_for(positions, prices)
+    with naming_missing_columns(prices):
+        answer = as_table(argument.copy())
+    causality: Causality = "hindsight"
+    if not hindsight:
+        keywords = getattr(positions, "keywords", {}).items()  # those of a partial function
+        options = "".join(f", {key}={value}" for key, value in keywords if isinstance(value, Real))
+        causality = refuse_look_ahead(
+            as_table, argument, f"The rule '{name}{options}'", written=positions
+        )
     found = _finite(answer, dates)
     if found.ndim == 1 and found.name in (None, "close"):
         found = found.rename("strategy" if name == "own function" else name)

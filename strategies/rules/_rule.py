@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from numpy.typing import NDArray
 
+LONG_ONLY = "Be flat in place of short."
+
 _SERIES = ("where", "volatility")
 
 
@@ -45,10 +47,14 @@ class Option(NamedTuple):
             raise ValueError(f"{error} {self.help}") from None
 
 
-def option(default: float | None, help: str, least: float = 0.0, most: float = np.inf) -> Any:
+def option(
+    default: float | None, help: str, least: float = 0.0, most: float = np.inf, **more: Any
+) -> Any:
     """A field of a rule. Its kind is that of its default; None stands for a float."""
     kind = float if default is None else type(default)
-    return field(default=default, metadata={"option": Option(kind, default, help, least, most)})
+    return field(
+        default=default, metadata={"option": Option(kind, default, help, least, most)}, **more
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,15 +144,13 @@ class Rule(ABC):
         return Signature([Parameter(self._argument, by_place), *options, *series])
 
     def _sized(self, prices: pd.DataFrame, volatility: pd.Series | None) -> NDArray[np.float64]:
-        from _regimes_base.series import periods_per_year
-
         from ._sizing import sizing_volatility
 
         if self.target_volatility is None:
             if volatility is not None:
                 raise ValueError("volatility sizes positions only with a target_volatility.")
             return self.sides(prices)
-        risk = sizing_volatility(prices["close"], periods_per_year(prices.index), volatility)
+        risk = sizing_volatility(prices["close"], volatility)
         with np.errstate(divide="ignore"):
             leverage = np.minimum(self.target_volatility / risk.to_numpy(), self.max_leverage)
         return self.sides(prices) * np.nan_to_num(leverage)
@@ -156,7 +160,7 @@ class Rule(ABC):
 class TwoSidedRule(Rule):
     """A rule that can be short."""
 
-    long_only: bool = option(False, "Be flat in place of short.")
+    long_only: bool = option(False, LONG_ONLY)
 
     def _sized(self, prices: pd.DataFrame, volatility: pd.Series | None) -> NDArray[np.float64]:
         positions = super()._sized(prices, volatility)

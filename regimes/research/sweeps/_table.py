@@ -43,6 +43,9 @@ def tabulate(grid: Grid, outcomes: Mapping[Batch, Outcome], family: Outcome) -> 
     places = of_batch("first_trade") + columns["trade"]
     cost = np.array([terms.cost_bps / BPS for _, terms in grid.trades])[places]
     periods = np.repeat([batch.year[0] for batch in outcomes], sizes)
+    # A checkpoint may be from when a year was a fixed count of bars.
+    years = np.repeat([len(batch.days) / batch.year[1] for batch in outcomes], sizes)
+    columns["cagr"] = (1 + columns["total_return"]) ** (1 / years) - 1
     gross = moments.mean + cost * columns["turnover"] / periods + columns["borrowed"]
     p_adjusted = family.evidence.adjusted_p_values()
     return pd.DataFrame(

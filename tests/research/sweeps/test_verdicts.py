@@ -67,6 +67,8 @@ def test_a_checkpoint_of_the_first_release_resumes(reference_dir, tmp_path):
     shutil.copytree(released / "output/sweep-checkpoint", tmp_path / "kept")
     grid = {"cost_bps": 2, "window": [10, 21], "delay": [0, 1], "detector": "quantile"}
     stored = pd.read_parquet(released / "output/sweep.parquet")
+    dates = regimes.load_prices(released / "prices.csv", start="2021-01-01").index
+    stored["cagr"] = (1 + stored["total_return"]) ** (365.25 / (dates[-1] - dates[0]).days) - 1
     for checkpoint, resumed in ((tmp_path / "kept", len(stored)), (None, 0)):
         result = sweep(released / "prices.csv", grid, start="2021-01-01", checkpoint=checkpoint)
         assert result.resumed == resumed

@@ -171,4 +171,4 @@ def test_skfolios_weights_come_in_and_agree_with_its_own_returns(prices):
     book = portfolio(prices, risk_parity, 0, rebalance="daily")
     returns = prices.pct_change().dropna()
     peer = optimization.RiskBudgeting().fit(returns[1:253]).predict(returns[253:])
-    assert book.causality == "checked" and np.allclose(book.returns[253:], peer.returns)
+    assert book.causality == "checked" and np.allclose(book.returns, peer.returns)

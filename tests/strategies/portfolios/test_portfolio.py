@@ -31,9 +31,17 @@ def in_shares_and_cash(bars, orders, fill, cost, cash_rate, borrow_rate, delay):
         gone = ~(listed[day] & listed[day + at_open])
         trading = priced[day + at_open] & ~np.isnan(waiting) & ~gone
         wanted = np.where(trading, waiting * worth / price, shares * ~gone)
+        # Purchases are cut by what the sales that are held up would have had to raise.
+        size, held_up = np.abs(shares * price), ~trading & ~gone & ~np.isnan(waiting)
+        unsold = np.where(held_up, size - np.abs(waiting) * worth, 0).clip(0).sum()
+        more = (trading * (np.abs(wanted * price) - size)).clip(0)
+        lacking = min(unsold, np.abs(wanted) @ price - worth, more.sum())
+        if lacking > 0:
+            wanted = wanted - np.sign(wanted) * more / price * lacking / more.sum()
+        filled = trading & ~((lacking > 0) & (more > 0))
         owed = cost * np.abs(wanted - shares) @ (price * trading)
         cash -= (wanted - shares) @ price
-        shares, waiting = wanted, np.where(trading | gone, np.nan, waiting)
+        shares, waiting = wanted, np.where(filled | gone, np.nan, waiting)
         cash += cash * cash_rate[day] - borrow_rate[day] * np.maximum(-shares, 0) @ price
         equity.append(cash + shares @ marks[day + 1] - owed)
     return equity
@@ -44,7 +52,7 @@ def in_shares_and_cash(bars, orders, fill, cost, cash_rate, borrow_rate, delay):
 def test_money_is_conserved(make_bars, seed):
     random = np.random.default_rng(seed)
     bars = make_bars(150, "ABCD", seed, gaps=seed % 3 > 0)
-    dates = bars["A"].index[random.random(150) < random.uniform(0.05, 1)]
+    dates = bars["A"].index[np.r_[True, random.random(149) < random.uniform(0.05, 1)]]
     orders = pd.DataFrame(random.normal(0.2, 0.5, (len(dates), 4)), dates, list(bars))
     terms = {"fill": FILLS[seed % 2], "delay": int(random.integers(3))}
     terms |= {"cash_rate": random.uniform(0, 0.1), "borrow_rate": random.uniform(0, 0.1)}
@@ -142,7 +150,7 @@ def test_agrees_with_vectorbt_on_longs_and_shorts(prices):
 
 
 def test_holdings_drift_without_orders(prices):
-    book = portfolio(prices, EVEN, 0)
+    book = portfolio(prices, EVEN, 0, rebalance="never")
     values = prices / prices.iloc[0] * pd.Series(EVEN)
     assert np.allclose(book.equity, values.sum(axis=1))
     assert np.allclose(book.weights, values.div(book.equity, axis=0))
@@ -173,7 +181,7 @@ def test_a_symbol_that_lists_after_the_last_date_is_never_held(bars, fill):
 def test_an_order_waits_out_a_holiday():
     prices = pd.DataFrame({"A": [100.0, 100, 100, 100], "B": [100, np.nan, 150, 300]})
     book = portfolio(prices, pd.DataFrame({"B": [1.0]}, index=[1]), 0)
-    assert book.returns.tolist() == [0, 0, 1]
+    assert book.returns.tolist() == [0, 1]
 
 
 def test_a_halt_does_not_escape_the_fall():
@@ -260,7 +268,7 @@ def test_the_next_order_is_the_one_that_is_due(bars, prices, terms, held, target
     order = portfolio(bars, orders, **terms).next_order
     assert list(order) == ["held", "target", "trade", "decided"]
     assert np.allclose(order.T, [held, target, np.subtract(target, held), [0.25, -0.5, 0]])
-    assert (portfolio(bars, EVEN, **terms).next_order["trade"] == 0).all()
+    assert (portfolio(bars, EVEN, rebalance="never", **terms).next_order["trade"] == 0).all()
 
 
 def test_prices_in_other_forms(bars, prices):
@@ -288,6 +296,11 @@ def test_a_coin_that_is_never_held_changes_nothing(make_bars):
     ("call", "message"),
     [
         (lambda p: portfolio(p, {"A": 60, "B": 40}), "0.6 is 60%"),
+        (lambda p: portfolio(p, [8, 8, 8]), "add up to 24 times the equity.*0.6 is 60%"),
+        (lambda p: portfolio(p, {}), "name no symbol"),
+        (lambda p: portfolio(p[["A"]], {"B": 0.4}), "Unknown symbol 'B'"),
+        (lambda p: strategies.allocate(p[["A"]], weighting={"B": 0.4}), "Unknown symbol 'B'"),
+        (lambda p: portfolio(p, EVEN, rebalance="never", band=0.1), "Drop one of them"),
         (lambda p: portfolio(p, {"AA": 1}), "Unknown symbol 'AA'"),
         (lambda p: portfolio(p, (0 * p).mask(p > 105)), r"fillna\(0\)"),
         (lambda p: portfolio(p, (0 * p).reset_index(drop=True)[:9]), "share no date"),

@@ -61,7 +61,9 @@ def _states(panel: Panel, closing: Closing, terms: Terms) -> NDArray[np.int8]:
     if panel.priced is not None:
         states[~panel.priced] = SHUT
         states[~panel.listed()] = UNLISTED
-    if terms.at_the_close:
-        return states
-    tomorrow = np.where(states[-1] == SHUT, OPEN, states[-1]).astype(np.int8)
-    return np.where(states == UNLISTED, states, np.vstack([states[1:], tomorrow]))
+    if not terms.at_the_close:
+        tomorrow = np.where(states[-1] == SHUT, OPEN, states[-1]).astype(np.int8)
+        states = np.where(states == UNLISTED, states, np.vstack([states[1:], tomorrow]))
+    if panel.priced is not None:
+        states[panel.worthless()] = UNLISTED
+    return states

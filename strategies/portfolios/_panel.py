@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -12,6 +13,7 @@ from _regimes_base.causality import LookAheadError
 from _regimes_base.clock import Clock, clock_of, closing_at
 from _regimes_base.declared import DeclaredSeries, with_series
 from _regimes_base.frames import as_pandas, dated
+from _regimes_base.reading.adjustment import WORTHLESS, with_total_loss
 from _regimes_base.reading.names import meaning
 from _regimes_base.series import closes, periods_per_year, price_table, require_order
 from _regimes_base.units import refuse_gross_returns
@@ -78,7 +80,7 @@ class Panel:
 
     def last_to_close(self) -> pd.DataFrame:
         """The closes, with the clock of the symbol that closes last, if all have one."""
-        clocks = {clock_of(own) for own in self._bars.values()}
+        clocks = set(self.clocks())
         if len(clocks) < 2 or None in clocks or not isinstance(self.dates, pd.DatetimeIndex):
             return self.close
         return closing_at(self.close, max(filter(None, clocks), key=_usual_close))
@@ -101,6 +103,10 @@ class Panel:
 
     def carried(self) -> Floats:
         """The closes, each standing until the next; the first also stands for the days before."""
+        return self._carried
+
+    @cached_property
+    def _carried(self) -> Floats:
         if self.priced is None:
             return self.close.to_numpy()
         return self.close.ffill().bfill().fillna(1.0).to_numpy()
@@ -134,10 +140,16 @@ class Panel:
         started = (rows >= self.priced.argmax(axis=0)) & self.priced.any(axis=0)
         return started & ((rows <= last) | goes_on)
 
+    def worthless(self) -> Mask:
+        """From the close at which a symbol lost everything."""
+        if self.priced is None:
+            return np.zeros(self.close.shape, dtype=bool)
+        return np.logical_or.accumulate(_total_losses(self.carried()))
+
     def _of_late(self, happened: Mask) -> Mask:
         time = self._time()[:, None]
         latest = np.maximum.accumulate(np.where(happened, time, -np.inf))
-        return time - latest <= self._longest_silence()
+        return (time - latest <= self._longest_silence()) & ~self.worthless()
 
     def _time(self) -> Floats:
         return np.append(0.0, self.timeline.elapsed.cumsum())
@@ -214,6 +226,12 @@ def _has_sparse_column(priced: Mask) -> bool:
     return bool((priced.sum(axis=0) < 0.65 * spans).any())
 
 
+def _total_losses(closes: Floats) -> Mask:
+    lost = np.zeros(closes.shape, dtype=bool)
+    lost[1:] = closes[1:] < 2 * WORTHLESS * closes[:-1]
+    return lost
+
+
 def _joined(each: Mapping[Hashable, pd.Series]) -> tuple[pd.DataFrame, Mask | None]:
     return _checked_closes(pd.concat(each, axis=1, sort=True))
 
@@ -230,8 +248,11 @@ def _checked_closes(table: pd.DataFrame) -> tuple[pd.DataFrame, Mask | None]:
     except (TypeError, ValueError) as error:
         raise ValueError(f"The prices must be numbers, a column a symbol ({error}).") from None
     values = table.to_numpy()
-    complete = values.min() > 0 and values.max() < np.inf
+    complete = values.min() > 0 and values.max() < np.inf and not _total_losses(values[-2:]).any()
     if not complete:
+        if (values == 0).any():
+            values = np.apply_along_axis(with_total_loss, 0, values)
+            table = table.mask(table == 0, values)
         for symbol in table.columns[((values <= 0) | (values == np.inf)).any(axis=0)]:
             with naming(symbol):
                 closes(table[symbol].dropna())

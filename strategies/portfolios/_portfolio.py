@@ -21,6 +21,7 @@ from strategies.accounts._account import Account, order_table
 from strategies.engine._many_symbols import PortfolioRecord, WeightOrders
 from strategies.engine._metrics import metrics_table
 from strategies.engine._one_symbol import DailyRecord
+from strategies.engine._quotes import UNLISTED
 from strategies.engine._terms import Terms
 from strategies.evidence._scrutiny import Scrutiny
 from strategies.evidence._verdict import EdgeTest
@@ -113,7 +114,7 @@ class Portfolio(Account):
             order = rows[due]
         target = weights[order] if order >= 0 else held
         decided = weights[latest] if (latest := rows[due:].max()) >= 0 else target
-        live = self._broker.panel.listed()[-1] & (self.equity.iloc[-1] > 0)
+        live = (self._broker.quotes.states[-1] != UNLISTED) & (self.equity.iloc[-1] > 0)
         return order_table(held * live, target * live, decided * live, self.close.columns)
 
     @property

@@ -68,3 +68,18 @@ def test_decided_positions_keep_their_causality(close, labels):
     weights = weigh(prices, {"A": decided, "B": decide(close, 1)})
     assert weights.positions["A"].equals(decided.positions / 2)
     assert portfolio(prices, weights).causality == "checked"
+
+
+def test_holding_the_market_stands_beside_every_account(close):
+    run, market = backtest(close, strategies.trend), backtest(close, 1).metrics
+    table = run.summary()
+    assert list(table) == ["trend", "buy and hold, at equal risk", "buy and hold"]
+    assert np.allclose(table["buy and hold"], market)
+    assert table.loc["volatility"].iloc[1] == pytest.approx(run.metrics["volatility"])
+    assert table.loc["sharpe"].iloc[1] == pytest.approx(market["sharpe"])
+    fall = f"drawdown {-market['max_drawdown']:.0%}"
+    assert fall in backtest(close, {"a": 1, "b": -1}).title
+    assert (
+        "equal weights"
+        in portfolio({"A": close, "B": close[::-1].set_axis(close.index)}, {"A": 1}).summary()
+    )

@@ -113,3 +113,39 @@ def test_risk_parity_gives_each_symbol_the_same_part_of_the_risk(make_bars):
     cut = {name: each[:500] for name, each in bars.items()}
     earlier = allocate(cut, weighting="risk_parity", volatility=own)
     assert np.allclose(earlier, weights[: len(earlier)], 0, 1e-12)
+
+
+def test_top_holds_the_strongest_of_those_with_enough_history(make_bars):
+    closes = pd.DataFrame({name: own["close"] for name, own in make_bars(300, "ABCDE").items()})
+    closes.iloc[:100, 4] = np.nan
+    weights = allocate(closes, top=2, lookback=60, skip=5)
+    assert weights.index[0] == closes.index[60]
+    for row in range(60, 300):
+        strongest = (closes.iloc[row - 5] / closes.iloc[row - 60]).nlargest(2).index
+        assert weights.iloc[row - 60].tolist() == (0.5 * closes.columns.isin(strongest)).tolist()
+    assert allocate(closes[:200], top=2, lookback=60, skip=5).equals(weights[:140])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"top": 4}, "top"),
+        ({"top": 1, "weighting": {"A": 1}}, "fixed weights"),
+        ({"lookback": 60}, "only with top"),
+    ],
+)
+def test_a_ranking_that_cannot_choose_is_refused(prices, options, message):
+    with pytest.raises(ValueError, match=message):
+        allocate(prices, **options)
+
+
+def test_a_rule_gets_the_declared_series(prices):
+    fear = pd.Series(np.arange(400) % 7, prices.index)
+    weights = allocate(prices, lambda bars: bars["fear"] > 3, series={"fear": fear})
+    assert (weights["B"] > 0).tolist() == (fear > 3).tolist()
+
+    def calm(each):
+        return pd.DataFrame({"A": each["A"]["fear"] <= 3})
+
+    held = portfolio(prices, calm, series={"fear": fear})
+    assert held.causality == "checked" and (held.weights["A"] > 0).tolist() == (fear <= 3).tolist()

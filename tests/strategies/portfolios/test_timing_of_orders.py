@@ -140,3 +140,13 @@ def test_a_cash_rate_that_ends_early_is_announced(prices, caplog):
         assert (
             len(caplog.messages) == 1 and "cash_rate" in caplog.text and "2015-05-20" in caplog.text
         )
+
+
+@pytest.mark.parametrize("days_after", [0, 3, 30])
+@pytest.mark.parametrize("as_table", [False, True])
+def test_a_last_price_of_zero_is_a_total_loss(as_table, days_after):
+    prices = {"A": pd.Series(50.0, range(3 + days_after)), "B": pd.Series([10.0, 10, 0])}
+    held = portfolio(pd.DataFrame(prices) if as_table else prices, {"A": 0.5, "B": 0.5}, 0)
+    assert held.equity.iloc[-1] == pytest.approx(0.5)
+    assert not held.weights["B"].iloc[2:].any() and not held.next_order.loc["B"].any()
+    assert allocate(prices).iloc[-1].tolist() == [1, 0]

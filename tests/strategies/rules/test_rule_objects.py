@@ -21,7 +21,8 @@ def bars():
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ALL_RULES)
 def test_no_built_in_rule_sees_the_future(bars, name):
-    rule = ALL_RULES[name].with_options(target_volatility=0.1)
+    either_side = {"long_only": False} if "long_only" in ALL_RULES[name].options() else {}
+    rule = ALL_RULES[name].with_options(target_volatility=0.1, **either_side)
     assert rule(bars).any()
     assert strategies.check_causal(rule, bars, n_cuts=30)
 
@@ -74,6 +75,14 @@ def test_the_rules_can_be_listed_without_pandas():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 
 
+def rose(prices):
+    return prices["close"].diff() > 0
+
+
+def annotated(prices: pd.Series):
+    return prices.to_frame("close")["close"].diff() > 0
+
+
 @pytest.mark.parametrize(
     "rule",
     [
@@ -81,6 +90,14 @@ def test_the_rules_can_be_listed_without_pandas():
         lambda close: close.diff() > 0,
         lambda close: np.where(close.diff() > 0, 1, 0),
         lambda close: pd.Series(np.diff(close, prepend=np.nan) > 0, close.index),
+        lambda p: p.diff() > 0,
+        lambda p: p.close.diff() > 0,
+        lambda p: pd.Series(np.diff(p, prepend=np.nan) > 0, p.index),
+        lambda p, column="close": p[column].diff() > 0,
+        lambda p: rose(p),
+        lambda p: strategies.follow_through(p, long_only=True),
+        lambda bars: bars.diff() > 0,
+        annotated,
     ],
 )
 def test_a_function_gets_the_prices_that_it_was_written_for(bars, rule):
@@ -88,6 +105,50 @@ def test_a_function_gets_the_prices_that_it_was_written_for(bars, rule):
     for prices in (bars, bars["close"]):
         run = backtest(prices, rule)
         assert (run.equity.tolist(), run.causality) == (expected, "checked")
+
+
+@pytest.mark.parametrize("error", [ValueError, KeyError, TypeError, ZeroDivisionError])
+@pytest.mark.parametrize(
+    "entry", [backtest, lambda bars, rule: strategies.check_causal(rule, bars)]
+)
+def test_a_functions_own_error_comes_through_after_one_call(bars, entry, error):
+    calls = []
+
+    def failing(prices):
+        calls.append(prices)
+        raise error("mine")
+
+    with pytest.raises(error, match="mine"):
+        entry(bars, failing)
+    assert len(calls) == 1
+
+
+def test_a_function_that_needs_bars_is_told_so(bars):
+    with pytest.raises(ValueError, match=r"needs whole bars.*'low'"):
+        backtest(bars["close"], lambda p: p["close"] < p["low"].shift())
+
+
+@pytest.mark.parametrize("levels", [{"low": 0.3, "high": 0.7}, {"low": 0.3}, {"high": 0.7}])
+def test_rsi_levels_as_fractions_are_refused(levels):
+    with pytest.raises(ValueError, match=r"from 0 to 100.*pass [37]0"):
+        rsi.with_options(**levels)
+
+
+def test_trend_is_the_close_against_its_mean(bars):
+    close = bars["close"].to_numpy()
+    expected = [0] * 49 + [np.sign(close[t] - close[t - 49 : t + 1].mean()) for t in range(49, 400)]
+    assert strategies.trend(bars, 50, long_only=False).tolist() == expected
+    assert strategies.trend(bars, 50).tolist() == np.maximum(expected, 0).tolist()
+    assert not strategies.trend(0.1 + 0 * bars["close"], 7, long_only=False).any()
+
+
+def test_momentum_leaves_out_the_latest_month(bars):
+    close = bars["close"].to_numpy()
+    expected = [0] * 252 + [np.sign(close[t - 21] - close[t - 252]) for t in range(252, 400)]
+    assert strategies.momentum(bars, long_only=False).tolist() == expected
+    assert strategies.momentum(bars).tolist() == np.maximum(expected, 0).tolist()
+    with pytest.raises(ValueError, match="must be less than lookback"):
+        strategies.momentum(bars, lookback=20)
 
 
 def peeking(bars):

@@ -27,7 +27,7 @@ class Broker(NamedTuple):
     @classmethod
     def of(cls, panel: Panel, first: int, closing: Closing, terms: Terms) -> Self:
         """Opens that the fill needs, and that are not real, are refused."""
-        close = opens = panel.carried()
+        close = opens = panel.carried
         if terms.fill != "close":
             for symbol, bars in panel.each():
                 start = bars.index.searchsorted(panel.dates[first], side="right") - 1

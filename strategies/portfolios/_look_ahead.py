@@ -29,7 +29,7 @@ def own_weights(
     n_days, ordered = len(panel.dates), closes_of(table.dropna(how="all"), panel.dates)
     others = np.linspace(0, n_days - 1, 2 + len(ordered) // 3).astype(int)
     days = np.union1d(ordered[ordered < n_days], others)
-    carried = panel.carried()[days]
+    carried = panel.carried[days]
     index = pd.Series(100 * (carried / carried[0]).mean(axis=1), panel.dates[days])
     knows_other_days = False
 

@@ -101,12 +101,9 @@ class Panel:
         """What a user's function gets."""
         return self._bars or self.close
 
+    @cached_property
     def carried(self) -> Floats:
         """The closes, each standing until the next; the first also stands for the days before."""
-        return self._carried
-
-    @cached_property
-    def _carried(self) -> Floats:
         if self.priced is None:
             return self.close.to_numpy()
         return self.close.ffill().bfill().fillna(1.0).to_numpy()
@@ -144,7 +141,7 @@ class Panel:
         """From the close at which a symbol lost everything."""
         if self.priced is None:
             return np.zeros(self.close.shape, dtype=bool)
-        return np.logical_or.accumulate(_total_losses(self.carried()))
+        return np.logical_or.accumulate(_total_losses(self.carried))
 
     def _of_late(self, happened: Mask) -> Mask:
         time = self._time()[:, None]

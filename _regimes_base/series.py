@@ -205,6 +205,11 @@ def periods_per_year(index: pd.Index, given: float | None = None) -> float:
     return usual * _days_a_year(days[2 * bars > usual])
 
 
+def week_and_month(periods: float) -> tuple[int, int]:
+    """How many bars each has at so many ``periods`` a year, and at least one."""
+    return max(round(periods / 52), 1), max(round(periods / 12), 1)
+
+
 def is_slower_than_daily(index: pd.Index) -> bool:
     """Whether there are fewer than four bars a week."""
     return periods_per_year(index) < _FOUR_DAYS_A_WEEK

@@ -55,7 +55,7 @@ class Discoveries(NamedTuple):
 def pooled_discoveries(prices: dict[str, pd.Series]) -> Discoveries:
     """At no cost, which would hide false discoveries. Stacking is the usual, wrong, test."""
     study = regimes.study(prices, cost_bps=0, n_jobs=1)
-    by_regime = zip(*(part.contests for part in study.parts.values()), strict=True)
+    by_regime = zip(*(part.regime_tests for part in study.parts.values()), strict=True)
     stacked = [newey_west(np.concatenate([c.bets.gross for c in own])).p_value for own in by_regime]
     verdicts = study.pooled["verdict"]
     return Discoveries(

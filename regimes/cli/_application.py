@@ -7,8 +7,8 @@ import typer
 from . import _flags as flags
 from ._running import Command
 
-_RULE = (flags.DATA, flags.one_rule, flags.TRADING, flags.PORTFOLIO)
-_RULES = (flags.DATA, flags.RULES, flags.TRADING)
+_RULE = (flags.DATA, flags.one_rule, flags.TRADING, flags.RATES, flags.PORTFOLIO)
+_RULES = (flags.DATA, flags.RULES, flags.TRADING, flags.RATES)
 _SIMULATION = (flags.RETURNS, flags.PATHS, flags.SEED, flags.OUT)
 _COMMANDS = (
     Command(

@@ -45,6 +45,13 @@ TRADING = {
     "evaluate_from": _flag(str, "Warm up on all the history, and judge from this day.", "DATE"),
     "hindsight": _switch("--hindsight", "Allow your own rule or detector to look ahead."),
 }
+RATES = {
+    "borrow_rate": _flag(float, "The yearly fee on shorts; 0.01 is 1%.", "RATE"),
+    "cash_rate": _flag(
+        str, "The yearly rate that cash earns, or a file or ticker of it, such as ^IRX.", "RATE"
+    ),
+    "cash_rate_unit": _flag(str, "The unit of that file or ticker.", "percent|fraction"),
+}
 SEED = {"seed": _flag(int, "The seed of every simulation; 0 by default.", "N")}
 OUT = {"out": _flag(Path, "The folder to write to; regimes-output by default.", "DIR")}
 PATHS = {"n_paths": _flag(int, "Paths in each simulation; 2000 by default.", "N", "--paths")}
@@ -124,7 +131,9 @@ def one_rule() -> Group:
     """The flags of ``[backtest]``, with one for each option of a built-in rule."""
     from regimes.research._rule_options import rule_names, rule_options  # imports NumPy
 
-    names = ", ".join(name.replace("_", "-") for name in (*rule_names(), "pick_from_past"))
+    names = ", ".join(
+        name.replace("_", "-") for name in (*rule_names(), "pick_from_past", "trade_edges")
+    )
     flags = {
         "rule": _flag(str, f"{names} or FILE.py:FUNCTION.", "RULE"),
         "regime": _flag(str, "Trade in this regime only.", "NAME"),
@@ -145,9 +154,4 @@ def one_rule() -> Group:
         flags[name] = _flag(kind, text, "N" if kind is int else "X")
     return flags | {
         "size_by": _flag(str, "The volatility that a target divides by.", "recent|forecast"),
-        "borrow_rate": _flag(float, "The yearly fee on shorts; 0.01 is 1%.", "RATE"),
-        "cash_rate": _flag(
-            str, "The yearly rate that cash earns, or a file or ticker of it, such as ^IRX.", "RATE"
-        ),
-        "cash_rate_unit": _flag(str, "The unit of that file or ticker.", "percent|fraction"),
     }

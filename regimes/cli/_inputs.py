@@ -3,23 +3,22 @@
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from _regimes_base.checks import true_or_false, unknown
 from _regimes_base.writing import check_outputs
 from regimes import data, detectors
 from regimes.daily._freshness import without_running_bar
 from regimes.data._rates import read_rates
 from regimes.research._inputs import Inputs, files_among
-from regimes.research._method import SettingsError
-from regimes.research._rule_options import rule_options
-from regimes.research._rule_run import RuleRun
-from regimes.research._rules import checked_rule
+from regimes.research._method import SettingsError, Terms, TermsOptions
+from regimes.research._policies import NOTHING_TO_LIMIT, policy_for
+from regimes.research._portfolio_options import PortfolioPlan
+from regimes.research._rules import checked_rule, named_rules
+from regimes.research._strategy import Strategy
 
 from ._own_code import resolved
 from ._settings import DEFAULT_SOURCES, Settings
 
-_RULE_KEYS = {"rule", "regime", "borrow_rate", *rule_options()}
+_SIZING = {"target_volatility", "max_leverage"}
 
 
 def load(settings: Settings) -> Inputs:
@@ -28,7 +27,8 @@ def load(settings: Settings) -> Inputs:
     reading = settings.model_dump(include={"symbol", "date_order", "decimal", "offline"})
     inputs = Inputs.load(list(sources), settings.start, settings.end, **reading)
     markets, failures = inputs.each(without_running_bar)
-    return inputs._replace(markets=markets, failures=failures)
+    inputs = inputs._replace(markets=markets, failures=failures)
+    return inputs._replace(outside=_outside(settings, inputs))
 
 
 def check_out(settings: Settings, *names: str) -> None:
@@ -72,32 +72,76 @@ def chosen_rules(settings: Settings) -> list[Any] | None:
     return [chosen(given) for given in settings.rules] or None
 
 
-def rule_run(settings: Settings, detector: detectors.Detector) -> RuleRun:
-    """The rule of the ``[backtest]`` table."""
-    wanted = settings.backtest.model_dump(include=_RULE_KEYS, exclude_none=True)
-    rule = wanted.pop("rule")
-    own = (
-        {name: resolved(each) for name, each in rule.items()}
-        if isinstance(rule, dict)
-        else resolved(rule)
+def chosen_strategy(settings: Settings, usual_rule: str, as_portfolio: bool = False) -> Strategy:
+    """The strategy that the settings describe, checked before any prices are read.
+
+    With no rule, a portfolio is held long, and a symbol alone is traded by the ``usual_rule``.
+    """
+    wanted, method = settings.backtest, settings.method
+    options, plan = wanted.options, None
+    if as_portfolio or settings.portfolio.is_given:
+        sizing = {name: options.pop(name) for name in _SIZING & options.keys()}
+        plan, usual_rule = _portfolio_plan(settings, sizing), "buy_and_hold"
+    given = wanted.rule if "rule" in wanted.model_fields_set else usual_rule
+    rule = (
+        {k: resolved(v) for k, v in given.items()} if isinstance(given, dict) else resolved(given)
     )
-    wanted["cash_rate"] = cash_rate(settings)
-    return RuleRun(own, detector, settings.method, by_regime=bool(settings.detector), **wanted)
+    tested = named_rules(chosen_rules(settings), method.hindsight)
+    policy = policy_for(rule, options, tested, method.hindsight)
+    detector = chosen_detector(settings)
+    return Strategy(chosen_terms(settings), method, detector, policy, tested, wanted.regime, plan)
 
 
-def cash_rate(settings: Settings) -> float | pd.Series:
-    """What cash earns a year, as a fraction: one rate, or those of a file or a ticker."""
-    rate, unit = settings.backtest.cash_rate, settings.backtest.cash_rate_unit
+def chosen_terms(settings: Settings) -> Terms:
+    """With the rates of ``[backtest]``. Those of a file or a ticker are read here."""
+    wanted = settings.backtest
+    rate, unit = wanted.cash_rate, wanted.cash_rate_unit
     if isinstance(rate, str):
-        return read_rates(rate, str(unit), offline=settings.offline)
-    return rate / 100 if unit == "percent" else rate
+        return settings.terms_at(
+            wanted.borrow_rate, read_rates(rate, str(unit), offline=settings.offline)
+        )
+    return settings.terms_at(wanted.borrow_rate, rate / 100 if rate and unit == "percent" else rate)
 
 
 def stored_settings(settings: Settings) -> dict[str, Any]:
     """Those that a backtest's results depend on."""
-    return settings.model_dump(
-        include={*settings.method.judging, "size_by", "backtest", "detector"}
+    names = {*TermsOptions.model_fields, "evaluate_from", "size_by", "backtest", "detector"}
+    return settings.model_dump(include=names)
+
+
+def _portfolio_plan(settings: Settings, sizing: dict[str, Any]) -> PortfolioPlan:
+    """The ``[portfolio]`` table. A volatility target in ``[backtest]`` is the portfolio's."""
+    given = settings.portfolio.model_dump(exclude_unset=True) | sizing
+    if "weights" in given:
+        given["weights"] = resolved(given["weights"])
+        unused = {"weighting"} & given.keys()
+        if callable(given["weights"]):
+            unused |= _SIZING & given.keys() | ({"a rule"} if settings.backtest.is_given else set())
+        if unused:
+            raise SettingsError(f"portfolio.weights leaves no use for {min(unused)}. Drop one.")
+    if "max_leverage" in given and "target_volatility" not in given:
+        raise SettingsError(NOTHING_TO_LIMIT)
+    return PortfolioPlan.checked(
+        given | settings.model_dump(include={"size_by"}, exclude_unset=True)
     )
+
+
+def _outside(settings: Settings, inputs: Inputs) -> dict[str, data.Market]:
+    """What ``regime_of`` and ``benchmark`` name that is not among the sources."""
+    held, markets = {symbol.lower() for symbol in inputs.markets}, {}
+    for name in filter(None, (settings.portfolio.regime_of, settings.portfolio.benchmark)):
+        if name.lower() in held:
+            continue
+        if name in settings.sources and Path(name).stem in inputs.markets:
+            markets[name] = inputs.markets[Path(name).stem]
+            continue
+        reading = settings.model_dump(include={"offline"})
+        found, failures = data.load_markets([name], settings.start, settings.end, **reading)
+        if len(found) != 1:
+            problem = " ".join(failures.values()) or "It holds several symbols."
+            raise SettingsError(f"{name} is not in the portfolio, and cannot be loaded. {problem}")
+        markets[name] = next(iter(found.values()))
+    return markets
 
 
 def _sample(symbol: str | None) -> list[data.Market]:

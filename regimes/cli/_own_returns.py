@@ -5,18 +5,17 @@ from pathlib import Path
 import pandas as pd
 
 from regimes.data import read_returns
-from regimes.detectors import Detector
 from regimes.report.sentences._formats import RETURN_FIGURES, p_value
 from regimes.research._inputs import Inputs
 from regimes.research._own_returns import returns_tables
+from regimes.research._strategy import Strategy
 
-from ._inputs import cash_rate
 from ._settings import Settings
 from ._terminal import estimate, say, table
 
 
 def split_returns(
-    settings: Settings, detector: Detector, inputs: Inputs
+    settings: Settings, strategy: Strategy, inputs: Inputs
 ) -> tuple[dict[str, pd.DataFrame], dict[str, str]]:
     """The tables of the returns that the settings name, if any, and the job's failures."""
     if settings.returns is None or settings.returns_unit is None:
@@ -24,7 +23,7 @@ def split_returns(
     reading = settings.model_dump(include={"start", "end", "date_order", "decimal"})
     own = read_returns(settings.returns, settings.returns_unit, settings.returns_column, **reading)
     own = own.rename(settings.returns_column or Path(settings.returns).stem)
-    return returns_tables(own, inputs, detector, settings.method, cash_rate(settings))
+    return returns_tables(own, inputs, strategy)
 
 
 def print_returns(tables: dict[str, pd.DataFrame]) -> None:

@@ -10,10 +10,10 @@ from pydantic import Field, ValidationInfo, create_model, field_validator, model
 
 from _regimes_base.checks import as_identifier
 from regimes.data._options import named_day
-from regimes.research._book_options import BookOptions
-from regimes.research._method import Checked, Method
+from regimes.research._method import Checked, Method, TermsOptions
+from regimes.research._portfolio_options import PortfolioOptions
 from regimes.research._rule_options import rule_options
-from regimes.research._sizing import NOTHING_TO_SIZE
+from regimes.research._rules import NOTHING_TO_SIZE
 from regimes.research._workers import Workers
 
 from ._own_code import file_of
@@ -50,7 +50,7 @@ class RuleSettings(_RuleOptions):
     rule: str | float | dict[str, str | float] = "mean_reversion"
     regime: str | None = None
     borrow_rate: Annotated[float, Field(ge=0, le=1)] = 0.0
-    cash_rate: float | str = 0.0  # text is a file or a ticker
+    cash_rate: float | str | None = None  # text is a file or a ticker
     cash_rate_unit: Unit | None = None
 
     @property
@@ -59,9 +59,9 @@ class RuleSettings(_RuleOptions):
         return bool(self.model_fields_set - {"borrow_rate", "cash_rate", "cash_rate_unit"})
 
     @property
-    def has_rates(self) -> bool:
-        """Whether shorts cost a fee, or cash earns anything."""
-        return bool(self.borrow_rate or self.cash_rate)
+    def options(self) -> dict[str, Any]:
+        """Those of the rule that were given."""
+        return self.model_dump(include=set(_OPTION_FIELDS), exclude_none=True)
 
     @field_validator("rule")
     @classmethod
@@ -72,17 +72,17 @@ class RuleSettings(_RuleOptions):
 
     @field_validator("cash_rate")
     @classmethod
-    def _number_or_source(cls, given: float | str) -> float | str:
+    def _number_or_source(cls, given: float | str | None) -> float | str | None:
         try:
-            return float(given)
+            return None if given is None else float(given)
         except ValueError:
             if str(given).endswith("%"):
                 raise ValueError(f"cash_rate is a fraction: 0.04 for 4%; got {given}.") from None
             return given
 
 
-class PortfolioSettings(_FileTable, BookOptions):
-    """The ``[portfolio]`` table: how the symbols make one book."""
+class PortfolioSettings(_FileTable, PortfolioOptions):
+    """The ``[portfolio]`` table: how the symbols make one portfolio."""
 
     @field_validator("weights")
     @classmethod
@@ -104,7 +104,7 @@ class SweepSettings(_FileTable):
     n_resamples: Annotated[int, Field(ge=100)] = 1_000
 
 
-class Settings(_FileTable, Method):
+class Settings(_FileTable, TermsOptions, Method):
     """Everything that a settings file or a flag can say."""
 
     version: Annotated[int, Field(ge=1, le=FORMAT_VERSION)] = FORMAT_VERSION
@@ -132,6 +132,7 @@ class Settings(_FileTable, Method):
     sweep: SweepSettings = Field(default_factory=SweepSettings)
     grid: dict[str, Any] = Field(default_factory=dict)
     _file: Path | None = None
+    _typed: frozenset[str] = frozenset()
 
     @field_validator("symbol", "title", mode="before")
     @classmethod
@@ -187,6 +188,11 @@ class Settings(_FileTable, Method):
         named = self.returns, self.portfolio.regime_of, self.portfolio.benchmark
         outside = self.detector.get("series"), str(self.backtest.cash_rate), *named
         return [*self.sources, self._file, self.ledger, *outside, *code]
+
+    @property
+    def typed(self) -> frozenset[str]:
+        """Those that were given as flags, and so are meant for this very command."""
+        return self._typed
 
     @property
     def workers(self) -> Workers:

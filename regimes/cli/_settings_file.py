@@ -43,7 +43,7 @@ def read_settings(path: str | os.PathLike[str] | None = None, **flags: Any) -> S
             values[name] = value
     settings = Settings.checked(values)
     _require_units(settings)
-    settings._file = None if path is None else Path(path)
+    settings._file, settings._typed = None if path is None else Path(path), frozenset(flags)
     return settings
 
 

@@ -1,6 +1,7 @@
 """The prices at which the next close would change a position, found by trying them on its rule."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable, Mapping
+from functools import cache, partial
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
@@ -11,9 +12,8 @@ from _regimes_base.series import is_slower_than_daily
 from regimes.data import Market
 from regimes.data import _calendars as calendars
 from regimes.research._document import Row
-from regimes.research._subject import Subject
+from regimes.research._symbol_study import SymbolStudy
 
-Decide = Callable[[pd.DataFrame], pd.Series]
 Border = tuple[float, str, Hashable]  # a close above the last, a side of it, and the regime there
 
 _SIZES = (0.25, 0.5, 1, 1.5, 2.25, 3.5, 6, 12)  # of the moves tried, in recent deviations
@@ -28,12 +28,15 @@ class Flips(NamedTuple):
     assume_regime: bool = False
 
 
-def flips(
-    subject: Subject, rule_in: Callable[[Hashable], Decide | None], by_regime: bool, is_sized: bool
-) -> Flips:
-    """What each next close would decide. ``rule_in`` gives a regime's rule, or None for flat."""
-    method, close = subject.method, subject.market.prices["close"]
-    if method.delay or method.fill not in ("close", "overnight"):  # nothing is ordered before it
+def flips(subject: SymbolStudy, in_force: Mapping[Hashable, str]) -> Flips:
+    """What each next close would decide, by the rules that are ``in_force``."""
+    strategy = subject.strategy
+    rule_in = cache(partial(strategy.next_rule, subject.market, subject.labels, in_force))
+    by_regime, is_sized = strategy.needs_regimes, strategy.policy.is_sized
+    if strategy.is_default and not in_force:
+        return Flips([])
+    terms, close = strategy.terms, subject.market.prices["close"]
+    if not terms.at_the_signal:  # nothing is ordered before it
         return Flips([])
     last, today = float(close.iloc[-1]), subject.detection.labels.iloc[-1]
     borders = _regime_borders(subject) if by_regime else []
@@ -83,7 +86,7 @@ def _zones(tried: dict[float, float], is_sized: bool) -> list[Row]:
     ]
 
 
-def _regime_borders(subject: Subject) -> list[Border] | None:
+def _regime_borders(subject: SymbolStudy) -> list[Border] | None:
     """None if they are not known. Only the size of a move counts, so falls are left out."""
     if (moves := subject.detector.flips(subject.detection)) is None:
         return None

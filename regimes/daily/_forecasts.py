@@ -6,24 +6,24 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from regimes.research._analysis import Analysis
-from regimes.research._document import Row, detector_name
-from regimes.research._subject import Subject
+from regimes.detectors import detector_name
+from regimes.report._study import Study
+from regimes.research._document import Row
+from regimes.research._forecasts import base_rate
 from regimes.research._symbol_study import SymbolStudy
 from regimes.research.sections._section import Section
-from regimes.research.sections._today import base_rate
 
 from ._recipes import model_of
 from .ledger._scores import score
 from .ledger._statements import Entry, Expectation, Kind, Model, Statement
 
 
-def labeller_of(study: Analysis) -> Model:
+def labeller_of(study: Study) -> Model:
     """The detector, which the odds of direction and of regime both depend on."""
-    return model_of(detector_name(study.detector), study.detector)
+    return model_of(detector_name(study.strategy.detector), study.strategy.detector)
 
 
-def statements(labeller: Model, subject: Subject, today: Row, entries: Row) -> list[Statement]:
+def statements(labeller: Model, subject: SymbolStudy, today: Row, entries: Row) -> list[Statement]:
     """What one market's forecasters say, from its rows of ``study.today`` and of `ENTRIES`."""
 
     def model(name: str) -> Model:
@@ -62,7 +62,7 @@ def _direction(part: SymbolStudy) -> Iterator[Entry]:
         found.p_up,
         low=found.p_up_low,
         high=found.p_up_high,
-        baseline=base_rate(part),
+        baseline=base_rate(found, part.close),
         expectation=Expectation.of(score("direction", *history)),
     )
 

@@ -10,15 +10,13 @@ import pandas as pd
 import strategies
 from regimes.report._study import Study
 from regimes.report.sentences import _news as news
-from regimes.report.sentences._conclusions import moves, worded_verdicts
+from regimes.report.sentences._conclusions import moves
 from regimes.research._document import Document, Row
-from regimes.research.sections._today import ONE_LINE
 
 from ._events import Event
 from ._forecasts import ENTRIES, RISK_BEFORE, labeller_of, statements
-from ._holdings import Holdings, Strategy
 from ._looks import Look, look, since_last_run
-from ._positions import Winners
+from ._positions import Position, positions
 from .ledger import _memory as memory
 from .ledger._database import writing
 from .ledger._keeping import keep
@@ -27,12 +25,11 @@ from .ledger._statements import Statement
 
 MOST_SYMBOLS_IN_DETAIL = 10
 
-_OWN_TABLES = (ENTRIES.name, RISK_BEFORE.name, "breadth")
+_OWN_TABLES = (ENTRIES.name, RISK_BEFORE.name, "breadth", "positions", "strategy")
 
 
 def run_job(
     study: Study,
-    strategy: Strategy,
     ledger: Path | None,
     now: pd.Timestamp,
     *,
@@ -44,22 +41,24 @@ def run_job(
 
     Unless ``full``, many symbols get brief rows: with ``one_line``, just what a line shows.
     """
-    in_detail = len(study.subjects) <= MOST_SYMBOLS_IN_DETAIL
+    in_detail = len(study.parts) <= MOST_SYMBOLS_IN_DETAIL
     own = [RISK_BEFORE, ENTRIES] if ledger else [RISK_BEFORE]
-    rows = ONE_LINE if one_line else "today"
-    document = study.document(rows, "breadth_today", *own, full=full or in_detail)
+    without = ["records"] if one_line and not (full or in_detail) else []
+    document = study.document(
+        "today", "positions", "breadth_today", *own, full=full or in_detail, without=without
+    )
     today, risks = _by_symbol(document, "today"), _by_symbol(document, RISK_BEFORE.name)
-    holdings = strategy.holdings(today, with_flips=in_detail)
-    standings, markets, looks = holdings.standings(document), study.markets, {}
-    for symbol, holding in holdings.by_symbol.items():
-        row = today[symbol]
-        row |= {"position_verdict": row["verdict"], "position_conclusion": row["conclusion"]}
-        row |= standings.get(symbol, {})
-        is_chosen = holdings.verdicts is not None
+    holdings, standings = positions(study, in_detail), _by_symbol(document, "positions")
+    markets, looks, is_chosen = study.markets, {}, not study.strategy.is_default
+    for symbol, holding in holdings.items():
+        verdict = {
+            name: standings[symbol][name] for name in ("position_verdict", "position_conclusion")
+        }
+        row = today[symbol] | verdict
         looks[symbol] = look(row, risks[symbol], holding, markets[symbol], is_chosen)
     left_out = [
         Event(source, "data", None, f"Left out. {message}", "left out", f"{now:%Y-%m-%d}")
-        for source, message in holdings.failures.items()
+        for source, message in document.failures.items()
     ]
     if ledger is not None:
         said = _statements(study, document, holdings)
@@ -70,36 +69,35 @@ def run_job(
             memory.add_events(database, _all_events(looks, left_out), now)
 
     tables = {name: table for name, table in document.tables.items() if name not in _OWN_TABLES}
-    if holdings.verdicts is not None:
-        tables["rule"] = worded_verdicts(holdings.verdicts, document)
-    tables["today"] = pd.DataFrame(_row(each, holdings.terms) for each in looks.values())
+    if is_chosen:
+        tables["rule"] = document.tables["strategy"]
+    tables["today"] = pd.DataFrame(_row(each, study.strategy.terms) for each in looks.values())
     tables["events"] = _events_table(_all_events(looks, left_out))
-    settings = holdings.marked(document.settings)
-    return replace(document, settings=settings, failures=holdings.failures, tables=tables)
+    return replace(document, tables=tables)
 
 
 def statements_of(study: Study) -> dict[str, list[Statement]]:
-    """What a study says of each symbol, when no rule has been chosen."""
-    document = study.document(ONE_LINE, ENTRIES, full=False)
-    winners = Winners(study, study.method.judging)
-    holdings = winners.holdings(_by_symbol(document, "today"), with_flips=False)
-    return _statements(study, document, holdings)
+    """What a study says of each symbol."""
+    document = study.document("today", ENTRIES, full=False, without=["records"])
+    return _statements(study, document, positions(study, with_flips=False))
 
 
 def _by_symbol(document: Document, table: str) -> dict[str, Row]:
     return {row["symbol"]: row for row in document.rows(table)}
 
 
-def _statements(study: Study, document: Document, holdings: Holdings) -> dict[str, list[Statement]]:
+def _statements(
+    study: Study, document: Document, holdings: Mapping[str, Position]
+) -> dict[str, list[Statement]]:
     """For each symbol, what its forecasters say, and then its position."""
     today, entries = _by_symbol(document, "today"), _by_symbol(document, ENTRIES.name)
     labeller = labeller_of(study)
     return {
         symbol: [
-            *statements(labeller, study.subjects[symbol], today[symbol], entries[symbol]),
+            *statements(labeller, study.parts[symbol], today[symbol], entries[symbol]),
             holding.statement,
         ]
-        for symbol, holding in holdings.by_symbol.items()
+        for symbol, holding in holdings.items()
     }
 
 
@@ -135,10 +133,10 @@ def _row(seen: Look, terms: strategies.Terms) -> Row:
         last_moves[0] = f"In the last {today['bar']}: {last_moves[0]}"
     return {
         **today,
-        "position": holding.position,
-        "trade": holding.position - held,
+        "position": holding.decision.target,
+        "trade": holding.decision.target - held,
         "fill": terms.fill,
-        "position_rule": holding.rule,
+        "position_rule": holding.decision.rule,
         "position_flips": holding.flips.zones,
         "flips_assume_regime": holding.flips.assume_regime,
         "warnings": [*today["warnings"], *filter(None, [holding.warning])],

@@ -12,7 +12,7 @@ from regimes.research._document import Row
 
 from . import _events as events
 from ._events import Event, State
-from ._holdings import Holding
+from ._positions import Position
 from .ledger import _memory as memory
 from .ledger._keeping import Kept
 
@@ -24,19 +24,19 @@ class Look(NamedTuple):
     """One symbol's row of ``study.today`` and its position, with the events from ``before``."""
 
     today: Row
-    holding: Holding
+    holding: Position
     market: Market
     before: State
     now: State
     events: Sequence[Event] = ()
 
 
-def look(today: Row, risk: Row, holding: Holding, market: Market, is_chosen: bool) -> Look:
+def look(today: Row, risk: Row, holding: Position, market: Market, is_chosen: bool) -> Look:
     """Against the bar before, whose figures of ``risk`` are given."""
     row, days = today | risk, [f"{day:%Y-%m-%d}" for day in market.prices.index[-2:]]
-    before = _state(row, "_before", days[0], holding.before)
-    now = _state(row, "", days[1], holding.position)._replace(
-        held=holding.before,
+    before = _state(row, "_before", days[0], holding.decision.before)
+    now = _state(row, "", days[1], holding.decision.target)._replace(
+        held=holding.decision.before,
         stale=bool(today["stale"] or today["series_is_behind"]),
         faults=events.faults(market),
     )

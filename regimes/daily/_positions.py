@@ -1,179 +1,135 @@
-"""What a rule holds for the next bar: the last row of its backtest."""
+"""A study's decisions as the daily job keeps them: each with its entry in the ledger."""
 
-from collections.abc import Hashable, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 import strategies
-from regimes.data import Market
-from regimes.report.sentences import _positions as positions
-from regimes.research._analysis import Analysis
-from regimes.research._document import Row, detector_name
-from regimes.research._inputs import attempt_each
-from regimes.research._rule_run import RuleRun
-from regimes.research._sizing import has_target
-from regimes.research._subject import Subject
-from strategies.rules._decisions import decide
+from regimes.detectors import detector_name
+from regimes.report._study import Study
+from regimes.report.sentences._formats import listed
+from regimes.report.sentences._positions import is_same
+from regimes.research._decisions import Decision
+from regimes.research._portfolio import TradedPortfolio
+from regimes.research._strategy import Strategy
 
-from ._flips import Decide, flips
-from ._holdings import Holding, Holdings, described, terms_of
+from ._flips import Flips, flips
 from ._recipes import model_of
 from .ledger._scores import BPS
 from .ledger._statements import Entry, Expectation, Model, Statement
 
-
-class ChosenRule:
-    """The rule that the user chose, whatever its verdict."""
-
-    def __init__(self, study: Analysis, run: RuleRun) -> None:
-        self._study, self._run = study, run
-
-    def holdings(self, today: Mapping[str, Row], with_flips: bool) -> Holdings:
-        study, run, terms = self._study, self._run, terms_of(self._run.judging)
-        detector = study.detector if run.needs_regimes else None
-        named = [run.name, described(terms), *([detector_name(detector)] if detector else [])]
-        work = partial(_by_rule, run, model_of(", ".join(named), run.rules, detector), with_flips)
-        workers = study.workers if run.is_built_in else None
-        found, refused = attempt_each(study.subjects, work, workers, "Trading")
-        verdicts = run.verdict_table({symbol: test for symbol, (_, test) in found.items()})
-        holdings = {symbol: holding for symbol, (holding, _) in found.items()}
-        return Holdings(holdings, study.failures | refused, terms, verdicts)
+_MOST_NAMED = 25  # the members of a larger universe come and go
+_RUINED = "The backtest of this rule lost everything, so it holds nothing."
 
 
-def _by_rule(
-    run: RuleRun, model: Model, with_flips: bool, subject: Subject
-) -> tuple[Holding, strategies.EdgeTest]:
-    orders = run.orders(subject.market, subject.detection)
-    if model.recipe:
-        model = model._replace(outputs=orders.positions.shift(run.method.delay))
-    holding = _last_row(subject, orders.positions, run.judging, model, run.name)
-    if with_flips and not holding.warning:
-        is_sized = any(map(has_target, run.rules.values()))
-        found = flips(subject, partial(_rule_in, run, subject), run.needs_regimes, is_sized)
-        holding = holding._replace(flips=found)
-    return holding, run.test(subject.market, orders)
+class Position(NamedTuple):
+    """One symbol's decision, with what the job adds to it.
 
-
-def _rule_in(run: RuleRun, subject: Subject, regime: Hashable) -> Decide | None:
-    """What would decide at the next close, if that were in ``regime``."""
-
-    def picked(prices: pd.DataFrame) -> pd.Series:
-        labels = subject.detection.labels.reindex(prices.index)
-        labels.iloc[-1] = regime
-        return run.orders(Market("", prices), replace(subject.detection, labels=labels)).positions
-
-    name = str(regime).lower()
-    if run.regime is not None and run.regime.lower() != name:
-        return None
-    if not run.rules:  # it picks from the past
-        return picked
-    rules = {key and key.lower(): rule for key, rule in run.rules.items()}
-    return _unchecked(rules.get(None, rules.get(name)))
-
-
-class Winners:
-    """Each regime's winner where the verdict is an edge, and nothing elsewhere.
-
-    ``judging`` has the keywords of `strategies.backtest`. A study knows no rates for borrowing or
-    cash, so where these have any, an edge must survive them too.
+    ``drifted`` is given an earlier day and the weight taken on it, and says what that has become.
     """
 
-    def __init__(self, study: Analysis, judging: Mapping[str, Any]) -> None:
-        self._study, self._judging, self._terms = study, judging, terms_of(judging)
-        among = f" among {', '.join(study.rules)}" if study.rules else ""
-        since = f" since {judging['evaluate_from']}" if judging["evaluate_from"] else ""
-        parts = f"winner{among} with an edge{since}", described(self._terms)
-        label = ", ".join([*parts, detector_name(study.detector)])
-        self._model = model_of(label, study.rules, study.detector)
+    decision: Decision
+    statement: Statement
+    flips: Flips = Flips([])
+    drifted: Callable[[str, float], float] | None = None
 
-    def holdings(self, today: Mapping[str, Row], with_flips: bool) -> Holdings:
-        found = {symbol: self._holding(row, with_flips) for symbol, row in today.items()}
-        return Holdings(found, self._study.failures, self._terms)
-
-    def _holding(self, today: Row, with_flips: bool) -> Holding:
-        subject, model = self._study.subjects[today["symbol"]], self._model
-        labels, delay = subject.detection.labels, self._terms.delay
-        if model.recipe:  # which rule has an edge changes with time, but regimes do not
-            model = model._replace(outputs=labels)
-        winners, failed = self._with_an_edge(subject, today, "", len(labels))
-        earlier, _ = self._with_an_edge(subject, today, "_before", len(labels) - 1)
-        before = None
-        if earlier != winners:
-            before = float(_traded(subject, earlier).shift(delay).fillna(0).iloc[-2])
-        # With a delay, the position was decided in an earlier bar's regime.
-        rule = winners.get(labels.iloc[max(len(labels) - 1 - delay, 0)])
-        holding = _last_row(subject, _traded(subject, winners), self._judging, model, rule, before)
-        if test := failed.get(today["regime"]):
-            said = positions.overruled(today, test.verdict(), test.reason())
-            holding = holding._replace(overruled=(test.verdict(), said))
-        rules = {regime: self._study.rules.get(name, name) for regime, name in winners.items()}
-        if not (with_flips and rules) or any(isinstance(r, pd.Series) for r in rules.values()):
-            return holding
-        is_sized = any(map(has_target, rules.values()))
-        found = flips(subject, lambda regime: _unchecked(rules.get(regime)), True, is_sized)
-        return holding._replace(flips=found)
-
-    def _with_an_edge(
-        self, subject: Subject, today: Row, when: str, n_bars: int
-    ) -> tuple[dict[Hashable, str], dict[Hashable, strategies.EdgeTest]]:
-        """The winners to trade, and the tests of those that have no edge at these rates."""
-        winners, failed = {}, {}
-        for regime, rule in today[f"winners{when}"].items():
-            if today[f"verdicts{when}"][regime] != "edge":
-                continue
-            if self._terms.borrow_rate or np.any(self._terms.cash_rate):
-                test = strategies.edge_test(
-                    subject.market.prices.iloc[:n_bars],
-                    _traded(subject, {regime: rule}).iloc[:n_bars],
-                    where=subject.detection.labels.iloc[:n_bars] == regime,
-                    **self._judging,
-                )
-                if test.verdict() != "edge":
-                    failed[regime] = test
-                    continue
-            winners[regime] = rule
-        return winners, failed
+    @property
+    def warning(self) -> str:
+        return _RUINED if self.decision.is_ruined else ""
 
 
-def _last_row(
-    subject: Subject,
-    decided: pd.Series,
-    judging: Mapping[str, Any],
-    model: Model,
-    rule: str | None,
-    before: float | None = None,
-) -> Holding:
-    """``before`` is the last position, if other decisions than these gave it."""
-    prices, held, net, warning = subject.market.prices, np.zeros(3), np.empty(0), ""
-    if decided.to_numpy().any():
-        run = strategies.backtest(prices, decided, **judging)
-        held = run.positions.to_numpy()
-        in_market = (held != 0) | (np.r_[0.0, held[:-1]] != 0)
-        net = run.returns.to_numpy()[in_market[:-1]]
-        if run.equity.iloc[-1] == 0:
-            warning = "The backtest of this rule lost everything, so it holds nothing."
-    position, before = float(held[-1]), float(held[-2] if before is None else before)
-    entry = Entry("position", position, baseline=before, expectation=Expectation.of(BPS * net))
-    terms = terms_of(judging).for_one_trade(prices.index[-250:])
+def positions(study: Study, with_flips: bool) -> dict[str, Position]:
+    """Those of the symbols that were studied."""
+    decisions = {symbol: own for symbol, own in study.decisions.items() if symbol in study.parts}
+    if traded := study.traded_portfolio:
+        model = _portfolio_model(study.strategy, traded)
+        return {s: _in_portfolio(traded, model, s, own) for s, own in decisions.items()}
+    model = _model(study.strategy)
+    return {s: _alone(study, model, s, own, with_flips) for s, own in decisions.items()}
+
+
+def _alone(study: Study, model: Model, symbol: str, own: Decision, with_flips: bool) -> Position:
+    part, held = study[symbol], own.positions.to_numpy()
+    in_market = (held != 0) | (np.r_[0.0, held[:-1]] != 0)
+    expectation = Expectation.of(BPS * own.returns.to_numpy()[in_market[:-1]])
+    entry = Entry("position", own.target, baseline=own.before, expectation=expectation)
+    terms = part.terms.for_one_trade(part.market.prices.index[-250:])
     if terms["fill"] == "next_open":  # the night that ends a position depends on what it cost
         terms["held_earlier"] = float(held[-3:][0])
-    statement = Statement(model._replace(role="rule"), [entry], terms=terms)
-    return Holding(position, before, rule, statement, warning=warning)
+    if model.recipe:
+        model = model._replace(outputs=own.positions)
+    position = Position(own, Statement(model, [entry], terms=terms))
+    if with_flips and not own.is_ruined:
+        return position._replace(flips=flips(part, own.in_force))
+    return position
 
 
-def _unchecked(rule: strategies.Rule | str | None) -> Decide | None:
-    """A rule that has just passed the search for look-ahead, without it."""
-    return None if rule is None else lambda prices: decide(prices, rule, True).positions
+def _in_portfolio(traded: TradedPortfolio, model: Model, symbol: str, own: Decision) -> Position:
+    """It has no flip prices, as each weight depends on every symbol's close."""
+    account, markets = traded.account, traded.inputs.markets
+    in_market = account.weights.to_numpy()[:-1].any(axis=1)
+    expectation = Expectation.of(BPS * own.returns.to_numpy()[in_market])
+    terms = account.terms.for_one_trade(markets[symbol].prices.index[-250:])
+    statement = Statement(
+        model._replace(outputs=own.positions) if model.recipe else model,
+        [Entry("position", own.target, baseline=own.held, expectation=expectation)],
+        terms={**terms, "share_of_cash": 1 / len(markets)},
+    )
+    return Position(own, statement, drifted=partial(_drifted, account, symbol, own.held))
 
 
-def _traded(subject: Subject, winners: Mapping[Hashable, str]) -> pd.Series:
-    prices = subject.market.prices
-    if not winners:
-        return pd.Series(0.0, prices.index)
-    own = {name: decisions.positions for name, decisions in subject.decisions.items()}
-    rules = {regime: own.get(name, name) for regime, name in winners.items()}
-    return strategies.per_regime(prices, subject.detection.labels, rules)
+def _model(strategy: Strategy) -> Model:
+    detector = strategy.detector if strategy.needs_regimes else None
+    since = strategy.method.evaluate_from if strategy.is_default else None
+    name = f"{strategy.name} since {since}" if since else strategy.name
+    named = [name, _described(strategy.terms), *([detector_name(detector)] if detector else [])]
+    return model_of(", ".join(named), _rules(strategy), detector)._replace(role="rule")
+
+
+def _portfolio_model(strategy: Strategy, traded: TradedPortfolio) -> Model:
+    """Its label has all that sets the weights; the ledger tells larger universes apart."""
+    plan, symbols = traded.plan, sorted(traded.inputs.markets)
+    detector = strategy.detector if strategy.needs_regimes else None
+    parts = [traded.description.removesuffix(".")]
+    if isinstance(plan.weights, Mapping):
+        parts += [f"{symbol} {weight:g}" for symbol, weight in plan.weights.items()]
+    elif len(symbols) <= _MOST_NAMED:
+        parts.append(f"of {listed(symbols, _MOST_NAMED)}")
+    if plan.target_volatility:
+        parts.append(f"leverage up to {plan.max_leverage:g}")
+    if plan.size_by == "recent":
+        parts.append("sized by recent volatility")
+    parts.append(_described(strategy.terms))
+    if detector:
+        parts.append(detector_name(detector))
+    return model_of(", ".join(parts), plan.weights, _rules(strategy), detector)._replace(
+        role="book"
+    )
+
+
+def _rules(strategy: Strategy) -> object:
+    return getattr(strategy.policy, "by_regime", None) or getattr(strategy.policy, "tested", {})
+
+
+def _described(terms: strategies.Terms) -> str:
+    """With the rates, as they tell one model from another."""
+    parts = [str(terms), *([f"borrowing at {terms.borrow_rate:g}"] if terms.borrow_rate else [])]
+    if isinstance(terms.cash_rate, pd.Series):
+        parts.append(f"cash at {terms.cash_rate.name}")
+    elif terms.cash_rate:
+        parts.append(f"cash at {terms.cash_rate:g}")
+    return ", ".join(parts)
+
+
+def _drifted(
+    account: strategies.Portfolio, symbol: str, before: float, day: str, position: float
+) -> float:
+    """What a weight taken on ``day`` has become; ``before``, if no order has been missed."""
+    weights, trades = account.weights[symbol].loc[day:], account.trades[symbol].loc[day:]
+    if is_same(weights.iloc[0], position) and not trades.iloc[1:-1].any():
+        return before
+    growth = (account.close[symbol].ffill() / account.equity).loc[day:]
+    return position * float(growth.iloc[-1] / growth.iloc[0])

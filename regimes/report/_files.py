@@ -10,18 +10,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from _regimes_base.writing import csv_text, encoded, write_together
+from _regimes_base.writing import check_outputs, csv_text, encoded, write_together
 from regimes.research._document import Document, Row
-from regimes.research.sections import SECTIONS
+from regimes.research.sections import TABLES
 
 SCHEMA = 1
 
-STUDY_FILES = (*(f"{name}.csv" for name in SECTIONS), "results.json", "report.html")
+STUDY_FILES = (*(f"{name}.csv" for name in TABLES), "results.json", "report.html")
 
 
-def save_study(document: Document, page: Callable[[], str], folder: Path) -> None:
+def save_study(
+    document: Document, page: Callable[[], str], folder: Path, inputs: Iterable[Path]
+) -> None:
     """Write the page, ``results.json`` and each table as CSV. The page may still be drawing."""
     files = _csv_files(document, "{}.csv")
+    check_outputs((folder / name for name in files), inputs)
     files |= {"results.json": json_text(document), "report.html": page()}
     write_together({folder / name: text for name, text in files.items()})
 

@@ -3,30 +3,39 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
+import strategies
+from _regimes_base.causality import weakest
+from _regimes_base.checks import unknown
 from _regimes_base.results import Result
 from _regimes_base.writing import check_outputs, write_together
-from regimes.detectors import as_detector
+from regimes.data import Market
+from regimes.detectors import CustomDetector, as_detector, detector_name
 from regimes.report.charts._breadth import plot_breadth
 from regimes.report.charts._edges import plot_edges
 from regimes.report.page._sparkline import sparkline
 from regimes.report.sentences._conclusions import worded
 from regimes.report.sentences._findings import is_many
-from regimes.research._analysis import Analysis
-from regimes.research._document import Document
+from regimes.research._backtest import portfolio_document
+from regimes.research._decisions import Decision, Decisions, decide_each, decide_together
+from regimes.research._document import Document, provenance, terms_settings
 from regimes.research._inputs import Inputs
-from regimes.research._method import Method
-from regimes.research._rules import named_rules
-from regimes.research._sizing import require_target
+from regimes.research._method import Method, TermsOptions
+from regimes.research._policies import TradeEdges
+from regimes.research._portfolio import TradedPortfolio, trade_portfolio
+from regimes.research._rules import named_rules, require_target
+from regimes.research._strategy import Strategy
+from regimes.research._symbol_study import SymbolStudy
+from regimes.research._tables import StudyTables, sections_for
 from regimes.research._workers import Workers
-from regimes.research.sections import SECTIONS
+from regimes.research.sections import TABLES
 from regimes.research.sections._breadth import shares
 from regimes.research.sections._section import Charts, Section
 
@@ -39,10 +48,10 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Study(Analysis, Result):
-    """The result of :func:`study`. Each section is computed on first use, once.
+class Study(Result):
+    """The result of :func:`study`. Each part is computed on first use, once.
 
-    ``study["SPX"]`` is one symbol's part, with its regimes, chains, fans and forecasts.
+    ``study["SPX"]`` is one symbol's part, with its regimes, positions, fans and forecasts.
 
     Attributes
     ----------
@@ -50,10 +59,92 @@ class Study(Analysis, Result):
         For each source that was left out, why.
     """
 
-    def document(self, *names: str | Section, **drawing: Any) -> Document:
-        """The plain results with these tables, or all: what the page and ``results.json`` show."""
-        concluding = ("edges", "pooled") if is_many(self.subjects) else ("edges",)
-        return worded(super().document(*concluding, *names or SECTIONS, **drawing))
+    strategy: Strategy
+    inputs: Inputs
+    parts: dict[str, SymbolStudy]
+    failures: dict[str, str]
+    workers: Workers
+
+    @classmethod
+    def of(cls, inputs: Inputs, strategy: Strategy, workers: Workers) -> Self:
+        """The study of markets that are already loaded."""
+        strategy = replace(strategy, n_markets=inputs.n_sources)
+        prepare = partial(_prepared, strategy=strategy)
+        parts, failures = inputs.each(prepare, workers if strategy.is_built_in else None)
+        return cls(strategy, inputs, parts, failures, workers)
+
+    def __getitem__(self, symbol: str) -> SymbolStudy:
+        if symbol not in self.parts:
+            raise KeyError(self.failures.get(symbol) or unknown("symbol", symbol, self.parts))
+        return self.parts[symbol]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.parts)
+
+    @property
+    def markets(self) -> dict[str, Market]:
+        """Each symbol's prices, source and data quality."""
+        return {symbol: part.market for symbol, part in self.parts.items()}
+
+    @cached_property
+    def hindsight(self) -> bool:
+        """Whether the regimes or the rules that are tested used later prices."""
+        return any(part.causality == "hindsight" for part in self.parts.values())
+
+    @property
+    def decisions(self) -> dict[str, Decision]:
+        """For each symbol, what the strategy has held and the order that is now due."""
+        return self.decided.by_symbol
+
+    @cached_property
+    def decided(self) -> Decisions:
+        """The ``decisions``, and why the strategy could not be run on any other symbol."""
+        if self.traded_portfolio is None:
+            return decide_each(self.strategy, self.parts, self.workers)
+        return decide_together(self.strategy, self.traded_portfolio)
+
+    @property
+    def portfolio(self) -> strategies.Portfolio | None:
+        """The account of all the symbols together, if they are traded so."""
+        return self.traded_portfolio and self.traded_portfolio.account
+
+    @cached_property
+    def traded_portfolio(self) -> TradedPortfolio | None:
+        """It also holds any symbols that are too short to study."""
+        plan = self.strategy.portfolio
+        return plan and trade_portfolio(self.strategy, plan, self.inputs, self.workers)
+
+    def document(
+        self,
+        *names: str | Section,
+        in_detail: Collection[str] = (),
+        draw: Callable[[Charts], object] | None = None,
+        full: bool = True,
+        without: Collection[str] = (),
+    ) -> Document:
+        """The plain results with these tables, or all: what the page and ``results.json`` show.
+
+        ``draw`` is handed the charts of each symbol ``in_detail`` as soon as they can be drawn.
+        Unless ``full``, only those symbols get the costly tables, and the settings say so.
+        ``without`` names columns to leave out, as the "records" of ``today``.
+        """
+        concluding = ("edges", "pooled") if is_many(self.parts) else ("edges",)
+        sections = sections_for([*concluding, *(names or TABLES)], without)
+        shown, settings = [symbol for symbol in self if symbol in in_detail], self._settings
+        tables = self._tables.tables(sections, self.parts if full else shown, shown, draw)
+        costly = [each.name.replace("_", " ") for each in sections if each.is_costly]
+        if costly and not full and len(shown) < len(self.parts):
+            settings = settings | {"in_detail": shown, "left_out": costly}
+        labels = weakest(*(part.detection.causality for part in self.parts.values()))
+        rules = weakest(*(part.rule_causality for part in self.parts.values()))
+        failures = self.failures
+        if "strategy" in tables:
+            rules, failures = (
+                weakest(rules, self.decided.causality),
+                failures | self.decided.failures,
+            )
+        document = Document(settings, self._provenance, failures, tables).marked(labels, rules)
+        return worded(document)
 
     @cached_property
     def edges(self) -> pd.DataFrame:
@@ -103,7 +194,7 @@ class Study(Analysis, Result):
     def summary(self) -> pd.DataFrame:
         edges = self.edges.set_index(["symbol", "regime"])
         shown = edges.loc[:, "days":"net_bps_high"].assign(p_now=edges["p_now"])
-        if self.rules:
+        if self.strategy.tested:
             return shown.assign(mr_bps=edges["gross_bps"]).rename(columns={"mr_bps": "gross_bps"})
         return shown
 
@@ -118,8 +209,8 @@ class Study(Analysis, Result):
     def to_html(self, path: str | os.PathLike[str], *, title: str | None = None) -> Path:
         """Write the report, one file that loads nothing from outside, and return its path."""
         path = Path(path).expanduser()
-        check_outputs([path], self.files)
-        write_together({path: self._page(title, full=False)[1]()})
+        check_outputs([path], self.inputs.files)
+        write_together({path: self._page(title, None, {}, full=False)[1]()})
         return path
 
     def save(
@@ -137,54 +228,91 @@ class Study(Analysis, Result):
         detail.
         """
         folder = Path(folder).expanduser()
-        self._save(folder, title, executor, {}, {}, full)
+        self.write(folder, title, executor, {}, full)
         return folder / "report.html"
 
-    def _save(
+    def write(
         self,
         folder: Path,
         title: str | None,
         executor: Executor | None,
         more: Mapping[str, pd.DataFrame],
-        charts: Charts,
         full: bool,
     ) -> Document:
-        """The command adds ``more`` tables, such as a live record, and their ``charts``."""
-        names = [*STUDY_FILES, *(f"{name}.csv" for name in more)]
-        check_outputs((folder / name for name in names), self.files)
-        document, page = self._page(title, executor, more, charts, full=full)
-        save_study(document, page, folder)
+        """:meth:`save` for the command, which adds ``more`` tables, such as a live record."""
+        check_outputs((folder / name for name in STUDY_FILES), self.inputs.files)
+        document, page = self._page(title, executor, more, full=full)
+        save_study(document, page, folder, self.inputs.files)
         return document
 
     def _page(
         self,
         title: str | None,
-        executor: Executor | None = None,
-        more: Mapping[str, pd.DataFrame] | None = None,
-        charts: Charts | None = None,
+        executor: Executor | None,
+        more: Mapping[str, pd.DataFrame],
         *,
         full: bool,
     ) -> tuple[Document, Callable[[], str]]:
         """The results, and a function that waits for their charts and gives the page."""
         from regimes.report.page import _rendering as page  # the daily job needs no templates
 
-        if len(self.subjects) > page.ALL_IN_DETAIL_UP_TO:
+        if len(self.parts) > page.ALL_IN_DETAIL_UP_TO:
             self.document(full=full)  # in one pass with the edges, which choose the symbols
         verdicts = self.document("edges")
         in_detail = page.strongest(verdicts.tables["edges"])
         drawings = page.Drawings(verdicts, executor)
-        drawings.add(charts or {})
         document = self.document(in_detail=in_detail, draw=drawings.add, full=full)
-        document = replace(document, tables={**document.tables, **(more or {})})
-        if is_many(self.subjects):
+        of_accounts, charts = self._accounts(in_detail)
+        drawings.add(charts)
+        document = replace(document, tables={**document.tables, **of_accounts, **more})
+        if is_many(self.parts):
             drawings.add({("breadth",): partial(plot_breadth, document.tables["breadth"])})
-        sparks = {(name, "spark"): sparkline(s.detection) for name, s in self.subjects.items()}
+        sparks = {(name, "spark"): sparkline(part.detection) for name, part in self.parts.items()}
 
         def rendered() -> str:
             page.load_templates()
             return page.render(document, in_detail, drawings.finished() | sparks, title)
 
         return document, rendered
+
+    def _accounts(self, in_detail: Collection[str]) -> tuple[dict[str, pd.DataFrame], Charts]:
+        """The tables and charts of the portfolio, or the charts of the symbols that were traded."""
+        if self.traded_portfolio is None:
+            traded = (s for s, own in self.decisions.items() if s in in_detail and own.test)
+            return {}, {(symbol, "account"): self[symbol].backtest.plot for symbol in traded}
+        found, charts = portfolio_document(self.strategy, self.traded_portfolio, {})
+        tables = worded(found).tables
+        return {f"portfolio_{name}": tables[name] for name in tables if name != "daily"}, charts
+
+    @cached_property
+    def _tables(self) -> StudyTables:
+        return StudyTables(self.parts, self.workers, len(self.failures), lambda: self.decided)
+
+    @cached_property
+    def _provenance(self) -> dict[str, Any]:
+        return provenance(self.markets, self.strategy.method.seed)
+
+    @cached_property
+    def _settings(self) -> dict[str, Any]:
+        strategy = self.strategy
+        detector = {"name": next(iter(self.parts.values())).detection.name}
+        if not isinstance(strategy.detector, CustomDetector):
+            detector |= vars(strategy.detector)
+        return {
+            **terms_settings(strategy.terms),
+            **strategy.method.model_dump(),
+            "detector": detector,
+            "detector_name": detector_name(strategy.detector),
+            "rules": list(strategy.tested) or None,
+            "strategy": None if strategy.is_default else strategy.name,
+            "in_detail": None,
+            "left_out": [],
+        }
+
+
+def _prepared(market: Market, strategy: Strategy) -> SymbolStudy:
+    market.quality, market.digest  # noqa: B018 (every output needs them, so share out the work)
+    return SymbolStudy.of(market, strategy)
 
 
 def study(
@@ -194,9 +322,11 @@ def study(
     *,
     detector: Any = "quantile",
     rules: Any = None,
-    cost_bps: float = 1.0,
-    delay: int = 0,
-    fill: str = "close",
+    cost_bps: float = strategies.Terms.cost_bps,
+    delay: int = strategies.Terms.delay,
+    fill: str = strategies.Terms.fill,
+    borrow_rate: float = strategies.Terms.borrow_rate,
+    cash_rate: float | pd.Series | None = None,
     evaluate_from: Any = None,
     hindsight: bool = False,
     lags: int = 5,
@@ -234,6 +364,10 @@ def study(
     fill : str
         "close", "next_open", "overnight" or "intraday"; see :class:`strategies.Terms`. A market
         whose opens are not real is left out, with the period named.
+    borrow_rate : float
+        The yearly fee on short positions; 0.01 is 1%.
+    cash_rate : float or Series, optional
+        The yearly rate that cash earns and leverage pays. Results are then over cash.
     evaluate_from : date, optional
         Let the regimes, rules and forecasts warm up on all the history, and judge from this day.
     hindsight : bool
@@ -271,9 +405,6 @@ def study(
     """
     method = Method.checked(
         {
-            "cost_bps": cost_bps,
-            "delay": delay,
-            "fill": fill,
             "evaluate_from": evaluate_from,
             "hindsight": hindsight,
             "lags": lags,
@@ -285,8 +416,12 @@ def study(
             "seed": random_state,
         }
     )
+    options = TermsOptions.checked({"cost_bps": cost_bps, "delay": delay, "fill": fill})
+    terms, tested = options.terms_at(borrow_rate, cash_rate), named_rules(rules, method.hindsight)
+    require_target(method.size_by, tested.values())
     detector = as_detector(detector, hindsight=method.hindsight)
-    rules = named_rules(rules, method.hindsight) or None  # a mistake fails before any download
-    require_target(method.size_by, (rules or {}).values())
-    workers = Workers(n_jobs, scheduler)
-    return Study.of(Inputs.load(sources, start, end, **reading), detector, method, rules, workers)
+    strategy, workers = (
+        Strategy(terms, method, detector, TradeEdges(tested), tested),
+        Workers(n_jobs, scheduler),
+    )
+    return Study.of(Inputs.load(sources, start, end, **reading), strategy, workers)

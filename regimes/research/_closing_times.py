@@ -1,7 +1,7 @@
 """When markets close, so that a book never trades one on what another does later that day."""
 
 import logging
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -10,15 +10,6 @@ from regimes.data import Market
 from regimes.data._calendars import sessions
 
 logger = logging.getLogger("regimes.research")
-
-
-def closing_times(markets: Mapping[str, Market]) -> dict[Hashable, pd.Series | float]:
-    """The ``closes_at`` of a portfolio, for those of the markets whose hours are known."""
-    clocks = {symbol: market.calendar or market.hours for symbol, market in markets.items()}
-    if len(set(clocks.values()) - {None}) < 2:  # only the differences matter
-        return {symbol: 0.0 for symbol, clock in clocks.items() if clock is not None}
-    each = {symbol: _closing_hours(market) for symbol, market in markets.items()}
-    return {symbol: hours for symbol, hours in each.items() if hours is not None}
 
 
 def may_close_last(leader: Market, markets: Mapping[str, Market]) -> bool:

@@ -10,11 +10,11 @@ from typing import Any, Self
 
 import pandas as pd
 
+import strategies
 from _regimes_base.causality import Causality
 from _regimes_base.series import periods_per_year
 from _regimes_base.wording import bar_name
 from regimes.data import Market
-from regimes.detectors import CustomDetector, Detector
 
 Row = dict[str, Any]
 
@@ -64,17 +64,12 @@ def table_of(rows: list[Row]) -> pd.DataFrame:
     return pd.DataFrame(rows) if rows else pd.DataFrame(columns=["symbol"])
 
 
-def detector_name(detector: Detector) -> str:
-    """A detector's class and those settings that are not its defaults, alike on every day."""
-    if isinstance(detector, CustomDetector) or not dataclasses.is_dataclass(detector):
-        source = getattr(detector, "source", detector)
-        return getattr(detector, "name", None) or getattr(source, "__name__", type(source).__name__)
-    changed = [
-        f"{field.name}={_shown(value)}"
-        for field in dataclasses.fields(detector)
-        if isinstance(value := getattr(detector, field.name), pd.Series) or value != field.default
-    ]
-    return f"{type(detector).__name__}({', '.join(changed)})"
+def terms_settings(terms: strategies.Terms) -> dict[str, Any]:
+    """The terms as a document's settings hold them; a series of rates by its name."""
+    settings = dict(vars(terms))
+    if isinstance(terms.cash_rate, pd.Series):
+        settings["cash_rate"] = f"the series {terms.cash_rate.name or 'given'}"
+    return settings
 
 
 def provenance(markets: Mapping[str, Market], seed: int) -> dict[str, Any]:
@@ -99,9 +94,3 @@ def provenance(markets: Mapping[str, Market], seed: int) -> dict[str, Any]:
             for symbol, market in markets.items()
         ],
     }
-
-
-def _shown(value: object) -> object:
-    if isinstance(value, pd.Series):
-        return f"the series {value.name or 'given'}"
-    return list(value) if isinstance(value, tuple) else value

@@ -1,14 +1,11 @@
 """What trading a forecast would have made."""
 
-from typing import Any
-
 import pandas as pd
 
 import strategies
-from _regimes_base.alignment import align
+from _regimes_base.alignment import Day, align
 from _regimes_base.frames import dated, dated_like
 from _regimes_base.series import price_table
-from strategies._inputs import Day
 
 _COLUMNS = ["days", "gross_bps", "net_bps", "net_bps_low", "net_bps_high", "break_even_bps"]
 
@@ -17,10 +14,11 @@ def trade_forecasts(
     close: pd.Series | pd.DataFrame,
     p_up: pd.Series | pd.DataFrame,
     *,
-    cost_bps: float = 1.0,
-    delay: int = 0,
+    cost_bps: float | None = None,
+    delay: int | None = None,
     margin: float = 0.0,
-    fill: str = "close",
+    fill: str | None = None,
+    terms: strategies.Terms | None = None,
     evaluate_from: Day | None = None,
 ) -> pd.DataFrame:
     """The mean profit a bar, in basis points, of going long above even odds and short below.
@@ -37,7 +35,7 @@ def trade_forecasts(
         Any chance of "flat" counts half to each side.
     margin : float
         Stay flat unless the probability is further than this from one half.
-    cost_bps, delay, fill, evaluate_from
+    cost_bps, delay, fill, terms, evaluate_from
         As in :func:`strategies.edge_test`.
 
     Returns
@@ -67,9 +65,9 @@ def trade_forecasts(
     }
     positions["buy and hold"] = strategies.buy_and_hold(close)
     where = pd.Series(days, index=close.index)
-    terms: dict[str, Any] = {"cost_bps": cost_bps, "delay": delay, "fill": fill}
+    terms = strategies.Terms.of(terms, cost_bps=cost_bps, delay=delay, fill=fill)
     tests = [
-        strategies.edge_test(close, held, where=where, evaluate_from=evaluate_from, **terms)
+        strategies.edge_test(close, held, where=where, evaluate_from=evaluate_from, terms=terms)
         for held in positions.values()
     ]
     rows = [{name: getattr(test, name) for name in _COLUMNS} for test in tests]

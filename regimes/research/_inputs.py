@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
 
 from _regimes_base.alignment import Day
 from _regimes_base.causality import LookAheadError
+from _regimes_base.checks import unknown
 from regimes.data import DataError, Market, load_markets
 from regimes.data._sources import Source
 
@@ -31,6 +32,7 @@ class Inputs(NamedTuple):
     markets: dict[str, Market]
     failures: dict[str, str]
     files: tuple[Path, ...] = ()  # those that were read, which no output may replace
+    outside: Mapping[str, Market] = {}  # those that a setting names, and that are not traded
 
     @classmethod
     def load(
@@ -50,6 +52,18 @@ class Inputs(NamedTuple):
             if market.stale:
                 logger.warning("%s: %s", market.name, " ".join(market.notices))
         return cls(markets, failures, files_among(sources))
+
+    @property
+    def n_sources(self) -> int:
+        """Counting those that failed, so that a failure changes no other market's verdict."""
+        return len(self.markets) + len(self.failures)
+
+    def market(self, name: str) -> Market:
+        """The market that a setting names."""
+        spelt = {symbol.lower(): market for symbol, market in self.markets.items()}
+        if found := self.outside.get(name) or self.markets.get(name) or spelt.get(name.lower()):
+            return found
+        raise SettingsError(unknown("symbol", name, list(self.markets)[:20]))
 
     def each(
         self, work: Callable[[Market], Outcome], workers: Workers | None = None

@@ -1,17 +1,29 @@
 """How an analysis is run: the settings that the library and the command line share."""
 
 import datetime
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any, Literal, NoReturn, Self
 
+import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-import strategies
 from _regimes_base.checks import known_name, unknown
 from regimes.data._options import named_day
+from strategies import FILLS, Terms
 
 
 class SettingsError(ValueError):
     """A setting, flag or settings file that cannot be used."""
+
+
+@contextmanager
+def as_settings_error() -> Iterator[None]:
+    """Blame the settings for what the library refuses."""
+    try:
+        yield
+    except ValueError as error:
+        raise SettingsError(str(error)) from error
 
 
 class Checked(BaseModel):
@@ -48,12 +60,31 @@ class Checked(BaseModel):
             raise SettingsError(": ".join(filter(None, (origin, place, problem)))) from None
 
 
+class TermsOptions(Checked):
+    """The `strategies.Terms` that stand at the top of a settings file, within a study's limits."""
+
+    cost_bps: Annotated[float, Field(ge=0, le=1_000)] = Terms.cost_bps
+    delay: Annotated[int, Field(ge=0, le=250)] = Terms.delay
+    fill: str = Terms.fill
+
+    @field_validator("fill")
+    @classmethod
+    def _known_fill(cls, given: str) -> str:
+        return known_name("fill", given, FILLS)
+
+    def terms_at(self, borrow_rate: float, cash_rate: float | pd.Series | None) -> Terms:
+        """The whole terms, with these rates."""
+        with as_settings_error():
+            return Terms.of(
+                Terms(self.cost_bps, self.delay, self.fill),
+                borrow_rate=borrow_rate,
+                cash_rate=cash_rate,
+            )
+
+
 class Method(Checked):
     """How a study is run. Each upper limit is far above real use."""
 
-    cost_bps: Annotated[float, Field(ge=0, le=1_000)] = 1.0
-    delay: Annotated[int, Field(ge=0, le=250)] = 0
-    fill: str = "close"
     evaluate_from: datetime.date | None = None
     hindsight: bool = False
     lags: Annotated[int, Field(ge=1, le=100)] = 5
@@ -64,11 +95,6 @@ class Method(Checked):
     size_by: Literal["recent", "forecast"] = "recent"
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
 
-    @field_validator("fill")
-    @classmethod
-    def _known_fill(cls, given: str) -> str:
-        return known_name("fill", given, strategies.FILLS)
-
     @field_validator("evaluate_from", mode="before")
     @classmethod
     def _first_day(cls, given: Any) -> Any:
@@ -78,13 +104,3 @@ class Method(Checked):
             raise ValueError(
                 f"evaluate_from must be a date like 2014-06-21, 2014-06 or 2014; got {given!r}."
             ) from None
-
-    @property
-    def terms(self) -> dict[str, Any]:
-        """How rules trade, as the keywords of `strategies.Terms`."""
-        return {"cost_bps": self.cost_bps, "delay": self.delay, "fill": self.fill}
-
-    @property
-    def judging(self) -> dict[str, Any]:
-        """The terms and the first day judged, as the keywords of `strategies.edge_test`."""
-        return {**self.terms, "evaluate_from": self.evaluate_from}

@@ -6,16 +6,14 @@ from functools import partial
 import pandas as pd
 
 from _regimes_base.causality import Causality, weakest
-from _regimes_base.series import periods_per_year
+from _regimes_base.series import periods_per_year, week_and_month
 from regimes.data import Market
-from regimes.detectors import Detector
+from regimes.detectors import DETECTORS, Detector, detector_name
 from regimes.forecasts.risk import forecast_risk
 
-from ._document import Document, Row, detector_name, provenance, rows_of, table_of
+from ._document import Document, Row, provenance, rows_of, table_of
 from ._inputs import Inputs
 from ._method import Method
-from ._rules import are_built_in
-from ._sizing import week_and_month
 from ._workers import Workers
 from .sections._risk import outlook
 
@@ -32,7 +30,7 @@ def risk_document(
 ) -> Document:
     """With no ``horizons``, a bar, a week and a month; with no ``detector``, the default one."""
     work = partial(_rows, method=method, horizons=horizons, detector=detector, implied=implied)
-    is_ours = detector is None or are_built_in(detector, ())
+    is_ours = detector is None or type(detector) in DETECTORS.values()
     done, failures = inputs.each(work, workers if is_ours else None)
     settings = {
         **method.model_dump(include={"tail", "evaluate_from"}),

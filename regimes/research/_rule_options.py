@@ -1,7 +1,7 @@
 """The options of the built-in rules, for flags and settings. It must not import pandas."""
 
 import strategies
-from strategies.rules._rule import Option
+from strategies.rules import Option
 
 
 def rule_names() -> list[str]:

@@ -1,4 +1,4 @@
-"""The rules that a user asks for, checked and named before any prices are read."""
+"""The rules that a user asks for: checked and named before any prices are read, and sized."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -6,20 +6,20 @@ from typing import Any
 import pandas as pd
 
 import strategies
-from regimes.detectors import DETECTORS, Detector
-from strategies.rules._decisions import OwnRule
+from _regimes_base.series import periods_per_year, week_and_month
 
-from ._method import SettingsError
+from ._method import SettingsError, as_settings_error
 
 Rules = Mapping[str, strategies.Rule | pd.Series]
+
+SIZINGS = ("recent", "forecast")
+NOTHING_TO_SIZE = "size_by needs a rule with a target_volatility. Give one, or drop size_by."
 
 
 def checked_rule(thing: Any, hindsight: bool = False, **options: Any) -> strategies.Rule:
     """A rule from its name, a constant or a function, with these options."""
-    try:
+    with as_settings_error():
         return strategies.as_rule(thing, hindsight=hindsight).with_options(**options)
-    except ValueError as error:
-        raise SettingsError(str(error)) from error
 
 
 def named_rules(given: Any, hindsight: bool) -> Rules:
@@ -36,7 +36,7 @@ def named_rules(given: Any, hindsight: bool) -> Rules:
         thing if isinstance(thing, pd.Series) else checked_rule(thing, hindsight)
         for _, thing in pairs
     ]
-    names = (name or rule_name(rule) for (name, _), rule in zip(pairs, rules, strict=True))
+    names = (name or _name(rule) for (name, _), rule in zip(pairs, rules, strict=True))
     return dict(zip(distinct(names), rules, strict=True))
 
 
@@ -52,18 +52,35 @@ def distinct(names: Iterable[str]) -> Iterator[str]:
         yield name
 
 
-def are_built_in(detector: Detector, rules: Iterable[object]) -> bool:
-    """Whether they may run in another process. A user's code may keep state, or need this one."""
-    return type(detector) in DETECTORS.values() and not any(isinstance(r, OwnRule) for r in rules)
+def has_target(rule: object) -> bool:
+    """Whether it aims at a volatility; bare positions do not."""
+    return getattr(rule, "target_volatility", None) is not None
 
 
-def rule_name(rule: strategies.Rule | pd.Series) -> str:
-    """With the options that are not its defaults."""
+def require_target(size_by: str, rules: Iterable[object]) -> None:
+    """Refuse a forecast that would size nothing."""
+    if size_by != "recent" and not any(map(has_target, rules)):
+        raise SettingsError(NOTHING_TO_SIZE)
+
+
+def sizing_volatility(
+    prices: pd.DataFrame, size_by: str, rules: Iterable[object]
+) -> pd.Series | None:
+    """What a volatility target divides by; None leaves a rule to its own last 21 bars."""
+    if size_by == "recent" or not any(map(has_target, rules)):
+        return None
+    return forecast_volatility(prices)
+
+
+def forecast_volatility(prices: pd.DataFrame) -> pd.Series:
+    """Next week's forecast: it follows the market, and trades less than tomorrow's would."""
+    from regimes.forecasts.risk import forecast_risk  # it loads numba
+
+    week = week_and_month(periods_per_year(prices.index))[0]
+    return forecast_risk(prices, week).volatility[week]
+
+
+def _name(rule: strategies.Rule | pd.Series) -> str:
     if isinstance(rule, pd.Series):
         return "own positions" if rule.name in (None, "close") else str(rule.name)
-    changed = [
-        f"{name}={getattr(rule, name)}"
-        for name, option in rule.options().items()
-        if getattr(rule, name) != option.default
-    ]
-    return f"{rule.name}({', '.join(changed)})" if changed else rule.name
+    return str(rule)

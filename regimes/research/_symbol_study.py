@@ -5,18 +5,22 @@ from __future__ import annotations
 import contextlib
 import logging
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import pandas as pd
 
 import classifiers
 import strategies
+from _regimes_base.alignment import first_row
+from _regimes_base.bars import require_real_opens
+from _regimes_base.causality import Causality, weakest
 from _regimes_base.results import Result
-from _regimes_base.series import periods_per_year
+from _regimes_base.series import periods_per_year, price_table, week_and_month
 from _regimes_base.wording import bar_name
 from regimes import detectors, markov
+from regimes.data import Market
 from regimes.forecasts import Forecast
 from regimes.forecasts.odds import RegimeForecast
 from regimes.forecasts.odds._run import regime_odds
@@ -24,14 +28,15 @@ from regimes.forecasts.risk import RiskForecast, forecast_risk
 from regimes.forecasts.risk._forecasters import checked_horizon
 from regimes.forecasts.risk._history import TooShortError
 from regimes.returns import directions, log_returns
-from strategies.evidence import RuleOnMarket
+from strategies.rules import DecidedPositions
 from strategies.simulation._resampling import check_size
 
 from . import _forecasts as forecasts
-from ._contests import Contest, Contestant, contests
 from ._forecast_trading import trade_forecasts
-from ._scrutiny import checks_table
-from ._sizing import week_and_month
+from ._method import Method
+from ._policies import run_rules
+from ._regime_tests import RegimeTest, RegimeTester
+from ._strategy import Signals, Strategy
 from ._verdicts import FEWEST_DAYS, why_untradable
 
 if TYPE_CHECKING:
@@ -49,11 +54,18 @@ logger = logging.getLogger("regimes.research")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SymbolStudy(Contestant, Result):
+class SymbolStudy(Result):
     """One market's part of a study, as ``study[symbol]`` gives it.
 
     Use it to look behind a row of a table, at the regimes, simulations and forecasts themselves.
     Each is computed on first use, once.
+
+    Attributes
+    ----------
+    tested
+        The positions of each rule that the study was asked to test.
+    first
+        The row from which results are judged.
 
     Examples
     --------
@@ -62,6 +74,48 @@ class SymbolStudy(Contestant, Result):
     >>> part.regime, list(part.odds)
     ('high', [5, 21])
     """
+
+    market: Market
+    strategy: Strategy
+    detection: detectors.Detection
+    tested: dict[str, DecidedPositions]
+    first: int
+
+    @classmethod
+    def of(cls, market: Market, strategy: Strategy) -> Self:
+        """Refuses a market that cannot be studied in this way, so that no later step fails."""
+        prices, method = market.prices, strategy.method
+        first = first_row(prices.index, method.evaluate_from)
+        if strategy.terms.fill != "close":
+            require_real_opens(price_table(prices), strategy.terms.fill, first)
+        detection = strategy.detector.detect(prices)
+        return cls(market, strategy, detection, run_rules(prices, strategy.tested, method), first)
+
+    def portable(self) -> Self:
+        """Without the user's code, which has run by now and which another process may lack."""
+        return replace(self, strategy=self.strategy.portable(self.detection, self.tested))
+
+    @property
+    def method(self) -> Method:
+        return self.strategy.method
+
+    @property
+    def terms(self) -> strategies.Terms:
+        return self.strategy.terms
+
+    @property
+    def detector(self) -> detectors.Detector:
+        return self.strategy.detector
+
+    @property
+    def rule_causality(self) -> Causality:
+        """What is known of the look-ahead of the rules that are tested."""
+        return weakest("built in", *(each.causality for each in self.tested.values()))
+
+    @property
+    def causality(self) -> Causality:
+        """What is known of the look-ahead of the labels and those rules together."""
+        return weakest(self.detection.causality, self.rule_causality)
 
     @property
     def title(self) -> str:
@@ -130,36 +184,48 @@ class SymbolStudy(Contestant, Result):
         return why_untradable(self.market) or strategies.price_doubt(judged)
 
     @cached_property
-    def contests(self) -> list[Contest]:
+    def signals(self) -> Signals:
+        """What the strategy decided at each close, before any delay."""
+        return self.strategy.signals(self.market, self.detection, self.tested)
+
+    @cached_property
+    def backtest(self) -> strategies.Backtest:
+        """The account of following the strategy in this market."""
+        return self.strategy.backtest(self.market, self.signals)
+
+    @property
+    def positions(self) -> pd.Series:
+        """What the strategy held from each close, by what was known then. The last is today's."""
+        return self.backtest.positions
+
+    @cached_property
+    def tester(self) -> RegimeTester:
+        prices = price_table(self.market.prices)
+        return RegimeTester(prices, self.detection, self.tested, self.terms, self.first)
+
+    @property
+    def regime_tests(self) -> list[RegimeTest]:
         """The test behind each of this symbol's rows in ``edges``."""
-        return contests(self)
+        return self.tester.tests
 
     @cached_property
     def robustness(self) -> pd.DataFrame:
         """For each of those with results, the result after costs under each check."""
-        return checks_table(self, self.contests)
+        return self.tester.checks()
 
     @cached_property
     def fans(self) -> dict[Hashable, strategies.RuleComparison]:
         """The rules bootstrapped on the same draws, in each regime that has enough bars."""
-        rules = {name: each.positions for name, each in self.decisions.items()} or self.opposites
-
-        def results(trial: RuleOnMarket, positions: pd.Series) -> pd.Series:
-            bets = trial._replace(positions=positions.to_numpy()).bets(self.terms)
-            return pd.Series(bets.net, self.close.index[bets.days])
-
-        def fan(trial: RuleOnMarket) -> strategies.RuleComparison:
-            return strategies.compare_rules(
-                {name: results(trial, positions) for name, positions in rules.items()},
+        enough = {each.regime: None for each in self.regime_tests if each.test.days >= FEWEST_DAYS}
+        return {
+            regime: strategies.compare_rules(
+                {rule: self.tester.results(rule, regime) for rule in self.tester.rules},
                 n_paths=self.method.n_paths,
                 random_state=self.method.seed,
                 periods_per_year=self.periods_per_year,
             )
-
-        tested = {
-            each.regime: each.trial for each in self.contests if each.test.days >= FEWEST_DAYS
+            for regime in enough
         }
-        return {regime: fan(trial) for regime, trial in tested.items()}
 
     @cached_property
     def chains(self) -> markov.RegimeChains:
@@ -203,7 +269,7 @@ class SymbolStudy(Contestant, Result):
                 n_paths=n_paths,
                 variance=self._variance_ahead(horizon),
                 random_state=self.method.seed,
-                **self.method.terms,
+                **vars(self.terms),
             )
         except ValueError as error:
             logger.warning("%s is not simulated forward. %s", self.market.name, error)
@@ -267,7 +333,12 @@ class SymbolStudy(Contestant, Result):
         """What trading each of those forecasts made after costs."""
         if self.models is None:
             return None
-        return trade_forecasts(self.market.prices, self.models.probabilities, **self.method.judging)
+        return trade_forecasts(
+            self.market.prices,
+            self.models.probabilities,
+            terms=self.terms,
+            evaluate_from=self.method.evaluate_from,
+        )
 
     @cached_property
     def other_labels(self) -> dict[str, pd.Series]:

@@ -15,14 +15,12 @@ from _regimes_base.alignment import Day
 from _regimes_base.checks import whole_number
 from _regimes_base.inference import Estimate
 from _regimes_base.results import Result
-from _regimes_base.series import closes, day_name, periods_per_year
+from _regimes_base.series import closes, day_name, periods_per_year, week_and_month
 from _regimes_base.wording import bar_count
 from regimes.data._options import named_day
 from regimes.detectors import Detector, HMMDetector, JumpDetector
 from regimes.detectors._plotting import legend_below
 from regimes.models._jump_features import WARM_UP
-
-from ._sizing import week_and_month
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -159,7 +157,7 @@ def regime_timing(
     if not penalties:
         raise ValueError("penalties must hold at least one number.")
     close = close.iloc[len(close) - len(traded) - first_trade :]
-    terms: dict[str, Any] = {"cost_bps": cost_bps, "delay": delay, "cash_rate": cash_rate}
+    terms = strategies.Terms.of(None, cost_bps=cost_bps, delay=delay, cash_rate=cash_rate)
     schedule: dict[str, Any] = {
         "min_history": lookback,
         "lookback": lookback,
@@ -184,26 +182,26 @@ def regime_timing(
             "jump": candidates.to_numpy()[validation + np.arange(len(traded)), choice],
         }
     )
-    run = replace(strategies.backtest(traded, positions, **terms), causality="built in")
+    run = replace(strategies.backtest(traded, positions, terms=terms), causality="built in")
     books = {
-        name: replace(strategies.portfolio(traded, held, **terms), causality="built in")
+        name: replace(strategies.portfolio(traded, held, terms=terms), causality="built in")
         for name, held in positions.items()
     }
     chosen = pd.Series(candidates.columns[choice], index=traded.index, name="penalty")
     return RegimeTiming(_scores(books, level, random_state), run, chosen, books)
 
 
-def _excess(run: strategies.Backtest, terms: dict[str, Any]) -> pd.DataFrame:
+def _excess(run: strategies.Backtest, terms: strategies.Terms) -> pd.DataFrame:
     """The rules' returns over that of staying in cash."""
-    cash = strategies.backtest(run.close, 0 * run.close, **terms).returns
+    cash = strategies.backtest(run.close, 0 * run.close, terms=terms).returns
     return run.returns.sub(cash, axis=0)
 
 
 def _best_so_far(
-    close: pd.Series, candidates: pd.DataFrame, validation: int, terms: dict[str, Any]
+    close: pd.Series, candidates: pd.DataFrame, validation: int, terms: strategies.Terms
 ) -> np.ndarray:
     """For each bar after the validation ones, the column that was best when its month began."""
-    excess = _excess(strategies.backtest(close, candidates, **terms), terms).to_numpy()
+    excess = _excess(strategies.backtest(close, candidates, terms=terms), terms).to_numpy()
     month, n_traded = week_and_month(periods_per_year(close.index))[1], len(close) - validation
     best = []
     for day in range(0, n_traded, month):

@@ -1,7 +1,7 @@
 """From a rule's edge test to the verdict in a table, alike in a study and in a backtest."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -38,9 +38,38 @@ def is_hidden(whole: strategies.EdgeTest, late: strategies.EdgeTest) -> bool:
     return is_noise and late.p_now >= SURE_TODAY and late.recent_bps > 0
 
 
-def verdicts(tests: Sequence[strategies.EdgeTest]) -> list[Row]:
+def portfolio_test(
+    test: strategies.EdgeTest, account: strategies.Portfolio, markets: Mapping[str, Market]
+) -> strategies.EdgeTest:
+    """A portfolio's ``test``, with the doubt if it ever held what nobody can hold."""
+    held = account.weights.any()
+    doubts = (why_untradable(market) for symbol, market in markets.items() if held[symbol])
+    return replace(test, doubt=next(filter(None, doubts), test.doubt))
+
+
+def adjusted_p_values(tests: Sequence[strategies.EdgeTest], n_unseen: int = 0) -> list[float]:
+    """Over all the ``tests``, and those that a failed source kept from being made."""
+    return strategies.holm([test.p_edge for test in tests] + [1.0] * n_unseen)[
+        : len(tests)
+    ].tolist()
+
+
+def verdicts(tests: Sequence[strategies.EdgeTest], n_unseen: int = 0) -> list[Row]:
     """Each test's columns, with p-values adjusted over all of them."""
-    return list(map(_columns, tests, strategies.holm([test.p_edge for test in tests])))
+    return list(map(_columns, tests, adjusted_p_values(tests, n_unseen)))
+
+
+def account_row(test: strategies.EdgeTest, p_adjusted: float, about: Row) -> Row:
+    """The verdict on a strategy's own account, with the columns ``about`` that strategy."""
+    return {
+        "days": test.days,
+        "gross_bps": test.gross_bps,
+        "t": test.t,
+        "p_value": test.p_value,
+        **_columns(test, p_adjusted),
+        **about,
+        "late_rule": about["rule"] if is_hidden(test, test) else None,
+    }
 
 
 def _columns(test: strategies.EdgeTest, p_adjusted: float) -> Row:

@@ -14,9 +14,7 @@ from _regimes_base.threads import thread_count
 from benchmarks.universe import correlated_markets
 from regimes.report.page import _rendering
 from regimes.research import _workers
-from regimes.research._contests import a_bar_before
 from regimes.research._workers import Workers
-from regimes.research.sections._today import ONE_LINE
 
 NOT_ADJUSTED = ["symbol", "regime", "days", "mr_bps", "t", "net_bps", "net_bps_low", "p_now"]
 
@@ -53,7 +51,7 @@ def test_the_same_bits_on_one_core_and_on_two(prices, monkeypatch):
 @pytest.mark.slow
 def test_the_same_bits_on_dask(prices, cluster, monkeypatch):
     here = figures(prices, n_jobs=1)
-    monkeypatch.delattr(regimes.SymbolStudy, "contests")  # so only the cluster can do the work
+    monkeypatch.delattr(regimes.SymbolStudy, "tester")  # so only the cluster can do the work
     study = regimes.study({**prices, "short": prices["S0"][:50]}, scheduler=cluster[0])
     assert_same_bits(study.document("today", "breadth", full=False).tables, here)
     assert list(study.failures) == ["short"]
@@ -84,8 +82,8 @@ def test_a_symbols_figures_are_the_same_alone_and_in_a_universe(prices):
     own = study.edges[study.edges["symbol"] == "S5"].reset_index(drop=True)
     pd.testing.assert_frame_equal(own[NOT_ADJUSTED], alone.edges[NOT_ADJUSTED], check_exact=True)
     forecasts = ["regime", "week_volatility", "value_at_risk", "p_week", "p_week_low"]
-    for section, columns in (("today", [*forecasts, "p_up", "p_month"]), (ONE_LINE, forecasts)):
-        row = study.document(section, full=False).tables["today"].iloc[5]
+    for without, columns in (([], [*forecasts, "p_up", "p_month"]), (["records"], forecasts)):
+        row = study.document("today", full=False, without=without).tables["today"].iloc[5]
         assert row[columns].notna().all()
         assert row[columns].tolist() == alone.today.loc[0, columns].tolist()
 
@@ -120,7 +118,7 @@ def test_the_verdicts_of_the_bar_before_are_those_of_a_shorter_history(fill, del
             regimes.study({"x": bars[:stop]}, fill=fill, delay=delay)["x"]
             for stop in (end + 1, end)
         )
-        for quick, whole in zip(a_bar_before(now, now.contests), then.contests, strict=True):
+        for quick, whole in zip(now.tester.a_bar_before(), then.regime_tests, strict=True):
             tests = (replace(each.test, spread_bps=0.0).summary() for each in (quick, whole))
             pd.testing.assert_frame_equal(*tests, check_exact=True)
             assert (quick.rule, quick.test.doubt) == (whole.rule, whole.test.doubt)

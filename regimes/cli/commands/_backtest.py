@@ -4,15 +4,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from regimes.cli import _book as book
-from regimes.cli._inputs import (
-    cash_rate,
-    check_out,
-    chosen_detector,
-    load,
-    rule_run,
-    stored_settings,
-)
+from regimes.cli import _accounts as accounts
+from regimes.cli._inputs import check_out, chosen_strategy, load, stored_settings
 from regimes.cli._own_code import file_of
 from regimes.cli._own_returns import print_returns, split_returns
 from regimes.cli._running import Status
@@ -21,14 +14,21 @@ from regimes.cli._terminal import estimate, say, table, warn, wrote
 from regimes.report import _files as files
 from regimes.report.sentences import _findings as findings
 from regimes.report.sentences import _formats as formats
-from regimes.report.sentences._conclusions import worded_verdicts
+from regimes.report.sentences._conclusions import worded
 from regimes.report.sentences._formats import number
 from regimes.report.sentences._setup import common_bar
-from regimes.research._backtest import TABLES, backtest_document
-from regimes.research._book_results import BOOK_TABLES
+from regimes.research._backtest import (
+    PORTFOLIO_TABLES,
+    TABLES,
+    backtest_document,
+    portfolio_document,
+)
 from regimes.research._document import Document, Row, provenance
-from regimes.research._method import Method
+from regimes.research._inputs import Inputs
+from regimes.research._method import TermsOptions
 from regimes.research._own_returns import RETURNS_TABLES
+from regimes.research._portfolio import trade_portfolio
+from regimes.research._strategy import Strategy
 
 _PERCENTAGES = ("total_return", "cagr", "volatility", "max_drawdown", "exposure", "hit_rate")
 _STYLES = dict.fromkeys(_PERCENTAGES, ",.1%") | {"longest_drawdown": ",.0f"}
@@ -36,31 +36,24 @@ _MOST_IN_DETAIL = 10
 
 
 def run(settings: Settings, portfolio: bool) -> Status:
-    portfolio = portfolio or settings.portfolio.is_given
-    names = [*(BOOK_TABLES if portfolio else TABLES), *(RETURNS_TABLES if settings.returns else ())]
-    check_out(settings, *files.backtest_files(names))
-    detector = chosen_detector(settings)
-    rule = None if portfolio else rule_run(settings, detector)  # a mistake fails before a download
-    inputs, stored = load(settings), stored_settings(settings)
-    if rule is None:
-        plan = book.book_run(settings, detector, inputs)
-        document = book.results_of(settings, plan, plan.trade(inputs, settings.workers)).document
-    elif settings.returns and not settings.backtest.is_given:
-        _note_unused_terms(settings)
-        document = Document(stored, provenance(inputs.markets, settings.seed), {}, {})
-    else:
-        document = backtest_document(inputs, rule, stored, settings.workers)
-        verdicts = worded_verdicts(document.tables["verdict"], document)
-        document = replace(document, tables={**document.tables, "verdict": verdicts})
-    own, failures = split_returns(settings, detector, inputs)
+    strategy = chosen_strategy(settings, "mean_reversion", portfolio)
+    names = TABLES if strategy.portfolio is None else PORTFOLIO_TABLES
+    check_out(
+        settings, *files.backtest_files([*names, *(RETURNS_TABLES if settings.returns else ())])
+    )
+    inputs = load(settings)
+    strategy = replace(strategy, n_markets=inputs.n_sources)
+    document = worded(_document(settings, strategy, inputs))
+    own, failures = split_returns(settings, strategy, inputs)
     document = replace(
         document, tables=document.tables | own, failures=failures | document.failures
     )
     files.save_backtest(document, settings.out)
+
     if "verdict" in document.tables:
         _print(document)
     print_returns(own)
-    if isinstance(rates := cash_rate(settings), pd.Series):
+    if isinstance(rates := strategy.terms.cash_rate, pd.Series):
         last = f"{rates.iloc[-1]:.2%} a year on {rates.index[-1]:%Y-%m-%d}"
         say(f"Cash earns the rates of {rates.name}, the last of which is {last}.", "dim")
     warn(document.inputs.values())
@@ -68,18 +61,32 @@ def run(settings: Settings, portfolio: bool) -> Status:
     return Status.of(document)
 
 
-def _note_unused_terms(settings: Settings) -> None:
-    if settings.method.terms != Method().terms or settings.backtest.borrow_rate:
-        say("Costs, delay and fill are a rule's. Your returns are taken as they are.", "dim")
+def _document(settings: Settings, strategy: Strategy, inputs: Inputs) -> Document:
+    stored = stored_settings(settings)
+    if (plan := strategy.portfolio) is not None:
+        options = plan.model_dump() | {"weights": settings.portfolio.weights}
+        stored |= {"size_by": options.pop("size_by"), "portfolio": options}
+        if "rule" not in settings.backtest.model_fields_set:
+            stored["backtest"]["rule"] = "buy_and_hold"
+        traded = trade_portfolio(strategy, plan, inputs, settings.workers)
+        return portfolio_document(strategy, traded, stored)[0]
+    if settings.returns and not settings.backtest.is_given:
+        if (
+            settings.model_fields_set & TermsOptions.model_fields.keys()
+            or strategy.terms.borrow_rate
+        ):
+            say("Costs, delay and fill are a rule's. Your returns are taken as they are.", "dim")
+        return Document(stored, provenance(inputs.markets, settings.seed), {}, {})
+    return backtest_document(strategy, inputs, stored, settings.workers, bool(settings.detector))
 
 
 def _print(document: Document) -> None:
     tables, bar = document.tables, common_bar(document.inputs.values())
     if "symbols" in tables:
-        book.print_heading(document)
+        accounts.print_heading(document)
         _print_result(document.rows("verdict")[0], tables["metrics"], tables["checks"], bar)
-        book.print_parts(document)
-        say("The verdict counts no other book, rule or setting that you tried.", "dim")
+        accounts.print_parts(document)
+        say("The verdict counts no other portfolio, rule or setting that you tried.", "dim")
     else:
         if len(tables["verdict"]) > _MOST_IN_DETAIL:
             _print_a_line_each(document, bar)
@@ -90,8 +97,8 @@ def _print(document: Document) -> None:
             "`regimes sweep` counts them all.",
             "dim",
         )
-    if _borrows_for_nothing(document):
-        say("These returns pay no interest on their leverage. Give --cash-rate.", "yellow")
+    if _borrows_at_the_usual_rate(document):
+        say("With no --cash-rate, these returns pay 5% a year on what they borrow.", "dim")
     if caveat := findings.look_ahead(document.settings):
         say(caveat, "yellow")
 
@@ -104,11 +111,18 @@ def _print_each(document: Document) -> None:
         say(f"{symbol}: {_rule(document)}. {findings.terms(document.settings, bar)}", "bold")
         reason = findings.without(verdict["reason"], warnings)
         _print_result(verdict | {"reason": reason}, metrics, checks, bar)
+        accounts.print_benchmark(
+            [row for row in document.rows("benchmark") if row["symbol"] == symbol]
+        )
+        say("")
 
 
 def _print_a_line_each(document: Document, bar: str) -> None:
     """The strongest evidence first."""
     metrics = {(row["symbol"], row["metric"]): row for row in document.rows("metrics")}
+    held = {
+        r["symbol"]: r["benchmark"] for r in document.rows("benchmark") if r["metric"] == "sharpe"
+    }
     verdicts = findings.strongest(document.tables["verdict"]).to_dict("records")
     terms, bars = findings.terms(document.settings, bar), document.bars
     say(f"{formats.count(len(verdicts), 'symbol')}: {_rule(document)}. {terms}", "bold")
@@ -118,6 +132,7 @@ def _print_a_line_each(document: Document, bar: str) -> None:
             "CAGR": number(metrics[row["symbol"], "cagr"]["estimate"], ",.1%"),
             "Sharpe": number(metrics[row["symbol"], "sharpe"]["estimate"], ".2f"),
             "Drawdown": number(metrics[row["symbol"], "max_drawdown"]["estimate"], ".0%"),
+            "Sharpe, held": number(held[row["symbol"]], ".2f"),
             "Net bp (95%)": estimate(row, "net_bps", ".1f"),
             **({"Bar": bars[row["symbol"]]} if bar == "bar" else {}),
             "Adj. p": formats.p_value(row["p_adjusted"]),
@@ -129,9 +144,9 @@ def _print_a_line_each(document: Document, bar: str) -> None:
     say("Now is the chance that it pays today. The files have every interval and check.", "dim")
 
 
-def _borrows_for_nothing(document: Document) -> bool:
+def _borrows_at_the_usual_rate(document: Document) -> bool:
     invested = document.tables["daily"].filter(regex="^(position$|weight_)").sum(axis="columns")
-    return not document.settings["backtest"]["cash_rate"] and invested.max() > 1 + 1e-9
+    return document.settings["backtest"]["cash_rate"] is None and invested.max() > 1 + 1e-9
 
 
 def _rule(document: Document) -> str:

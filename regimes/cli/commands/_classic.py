@@ -11,6 +11,7 @@ from regimes.report.sentences._formats import number, signed, span
 from regimes.report.sentences._setup import common_bar
 from regimes.research._classic import classic_study
 from regimes.research._document import Document, provenance
+from regimes.research._method import TermsOptions
 
 
 def run(settings: Settings) -> Status:
@@ -22,7 +23,8 @@ def run(settings: Settings) -> Status:
     write_together({path: files.csv(found, origin["inputs"])})
     _print(document)
     if unused := sorted(
-        settings.model_fields_set & {*settings.method.judging, "detector", "rules"}
+        settings.model_fields_set
+        & {*TermsOptions.model_fields, "evaluate_from", "detector", "rules"}
     ):
         say(f"This repeats a fixed study, so these settings do not apply: {', '.join(unused)}.")
     warn(origin["inputs"])

@@ -4,16 +4,12 @@ from contextlib import ExitStack
 
 import pandas as pd
 
-from regimes.cli._book import book_run, results_of
-from regimes.cli._inputs import check_out, chosen_detector, chosen_rules, load, rule_run
+from regimes.cli._inputs import check_out, chosen_strategy, load
 from regimes.cli._own_returns import print_returns, split_returns
 from regimes.cli._running import Status
 from regimes.cli._settings import Settings
 from regimes.cli._terminal import estimate, say, table, warn, wrote
-from regimes.daily._book import Book
-from regimes.daily._holdings import Strategy
 from regimes.daily._ledger import Ledger
-from regimes.daily._positions import ChosenRule, Winners
 from regimes.report import _files as files
 from regimes.report._study import Study
 from regimes.report.charts._workers import drawing_workers
@@ -24,48 +20,33 @@ from regimes.report.sentences import _setup as setup
 from regimes.report.sentences import _universe as universe
 from regimes.report.sentences._formats import number, signed
 from regimes.research._document import Document, Row
-from regimes.research.sections._section import Charts
-from regimes.research.sections._today import ONE_LINE
+from regimes.research._method import SettingsError
+from regimes.research._policies import DEFAULT_STRATEGY
 
 _MOST_EXPLAINED, _MOST_PRINTED = 10, 30
 _INITIALS = {"mean_reversion": "MR", "follow_through": "FT"}
 
 
 def run(settings: Settings) -> Status:
-    is_book, wanted = settings.portfolio.is_given, settings.backtest
-    sets_positions = is_book or wanted.is_given or wanted.has_rates
-    optional = {"live.csv": settings.ledger, "positions.csv": sets_positions}
-    check_out(settings, *files.STUDY_FILES, *filter(optional.get, optional))
-    more = _live_record(settings)
-    detector, rules = chosen_detector(settings), chosen_rules(settings)
-    rule = None if is_book else rule_run(settings, detector)  # a mistake fails before a download
-    charts: Charts = {}
+    check_out(settings, *files.STUDY_FILES)
+    strategy, more = chosen_strategy(settings, DEFAULT_STRATEGY), _live_record(settings)
     with ExitStack() as drawing:
         drawer = drawing.enter_context(drawing_workers(settings.jobs, 1))  # it starts as we read
         inputs = load(settings)
         if is_many := findings.is_many(inputs.markets):
             drawing.close()  # its threads would keep the study from forking
-        study = Study.of(inputs, detector, settings.method, rules, settings.workers)
+        study = Study.of(inputs, strategy, settings.workers)
         if is_many:
             study.document(full=settings.full)
-            drawer = drawing.enter_context(drawing_workers(settings.jobs, len(study.subjects)))
-        more |= split_returns(settings, detector, inputs)[0]
-        if rule is None:
-            book = Book(study, book_run(settings, detector, inputs), inputs)
-            results, charts = results_of(settings, book.run, book.traded)
-            more |= {f"portfolio_{n}": each for n, each in results.tables.items() if n != "daily"}
-            more["positions"] = _positions(study, book, [])
-        elif wanted.is_given:
-            more["positions"] = _positions(study, ChosenRule(study, rule), [])
-        elif wanted.has_rates:
-            today = study.document(ONE_LINE, full=False).rows("today")
-            more["positions"] = _positions(study, Winners(study, rule.judging), today)
-        document = study._save(settings.out, settings.title, drawer, more, charts, settings.full)
+            drawer = drawing.enter_context(drawing_workers(settings.jobs, len(study.parts)))
+        more |= split_returns(settings, strategy, inputs)[0]
+        document = study.write(settings.out, settings.title, drawer, more, settings.full)
+
     _print(document)
-    if "portfolio_verdict" in more:
-        verdict = more["portfolio_verdict"].iloc[0]
+    if strategy.portfolio is not None:
+        verdict = document.rows("portfolio_verdict")[0]
         say(f"\nThe portfolio: {verdict['description']} {verdict['conclusion']}")
-    elif sets_positions:
+    elif not strategy.is_default:
         _print_positions(document.rows("positions"))
     print_returns(more)
     wrote(settings.out / "report.html")
@@ -73,40 +54,18 @@ def run(settings: Settings) -> Status:
 
 
 def _live_record(settings: Settings) -> dict[str, pd.DataFrame]:
-    if not (settings.ledger and settings.ledger.exists()):  # the daily job may not have run yet
+    if (ledger := settings.ledger) is None:
         return {}
-    return {"live": Ledger(settings.ledger).against_backtest()}
-
-
-def _positions(study: Study, strategy: Strategy, today: list[Row]) -> pd.DataFrame:
-    """What the daily job would hold by the same settings, and the verdict on that."""
-    holdings = strategy.holdings({row["symbol"]: row for row in today}, with_flips=False)
-    verdicts = study.document("edges")
-    standings, rows = holdings.standings(verdicts), []
-    settings = holdings.marked(verdicts.settings)
-    is_new = settings["causality"] != verdicts.settings["causality"]
-    caveat = findings.look_ahead(settings) if is_new else ""
-    for symbol in study:
-        holding, standing = holdings.by_symbol.get(symbol), standings.get(symbol, {})
-        said = standing.get("position_conclusion") or holdings.failures.get(symbol, "")
-        is_chosen = holding is not None and holdings.verdicts is not None
-        rows.append(
-            {
-                "symbol": symbol,
-                "position": holding.position if holding else 0.0,
-                "position_before": holding.before if holding else 0.0,
-                "position_rule": holding.rule if holding and is_chosen else "",
-                "position_verdict": standing.get("position_verdict", ""),
-                "position_conclusion": f"{said} {caveat}".strip(),
-            }
-        )
-    return pd.DataFrame(rows)
+    if ledger.exists():
+        return {"live": Ledger(ledger).against_backtest()}
+    if "ledger" in settings.typed:
+        raise SettingsError(f"There is no ledger at {ledger}. Check the name, or drop --ledger.")
+    say(f"There is no live record yet: `regimes today` will start it in {ledger}.", "dim")
+    return {}
 
 
 def _print_positions(rows: list[Row]) -> None:
     """The verdicts above are on other rules than the one that the daily job holds."""
-    if not (rows := [row for row in rows if row["position_verdict"]]):
-        return
     say("\nWhat the daily job holds by these settings:", "bold")
     rows.sort(key=lambda row: row["position"] == 0)
     table(

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from regimes.cli._inputs import check_out, chosen_rules, detector_options, load
+from regimes.cli._inputs import check_out, chosen_rules, chosen_terms, detector_options, load
 from regimes.cli._own_code import resolved
 from regimes.cli._running import Status
 from regimes.cli._settings import Settings
@@ -15,7 +15,7 @@ from regimes.report.charts._figures import save_png
 from regimes.report.sentences import _formats as formats
 from regimes.report.sentences._formats import number
 from regimes.research._document import Document, provenance
-from regimes.research._sizing import has_target
+from regimes.research._rules import has_target
 from regimes.research.sweeps._result import Sweep
 from regimes.research.sweeps._run import sweep
 
@@ -41,15 +41,13 @@ def run(settings: Settings) -> Status:
     path = marked.save(settings.out / f"sweep.{where.format}")
     save_png(result.plot, settings.out / "sweep.png")
     _print(result)
-    rates = [name for name in ("borrow_rate", "cash_rate") if getattr(settings.backtest, name)]
-    if unused := [name for name in rates if name not in grid]:
-        say(f"The {' and '.join(unused)} of [backtest] did not count here. Give one in [grid].")
     wrote(path)
     return Status.of(Document({}, origin, inputs.failures | result.failures, {}))
 
 
 def _grid(settings: Settings) -> dict[str, Any]:
-    shared = settings.model_dump(include=set(settings.method.terms), exclude_unset=True)
+    given = settings.model_fields_set | settings.backtest.model_fields_set
+    shared = {name: value for name, value in vars(chosen_terms(settings)).items() if name in given}
     options = detector_options(settings)
     if "name" in options:
         shared["detector"] = options.pop("name")

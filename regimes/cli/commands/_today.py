@@ -6,21 +6,20 @@ from dataclasses import replace
 from pathlib import Path
 
 from _regimes_base.cache import cache_dir
-from regimes.cli._inputs import chosen_detector, chosen_rules, load, rule_run
+from regimes.cli._inputs import chosen_strategy, load
 from regimes.cli._running import Status
 from regimes.cli._settings import Settings
 from regimes.daily._alerts import Alerts
 from regimes.daily._freshness import marked_if_behind, refuse_future_bar
-from regimes.daily._holdings import Strategy
 from regimes.daily._job import run_job
 from regimes.daily._ledger import Ledger
-from regimes.daily._positions import ChosenRule, Winners
 from regimes.data import DataError, Market
 from regimes.data import _calendars as calendars
 from regimes.report._files import json_text
 from regimes.report._study import Study
 from regimes.research._document import Document
 from regimes.research._inputs import Inputs
+from regimes.research._policies import DEFAULT_STRATEGY
 
 NOTIFY_VARIABLE = "REGIMES_NOTIFY"
 
@@ -30,10 +29,10 @@ def run(
 ) -> Status:
     urls = notify or os.environ.get(NOTIFY_VARIABLE, "").split()
     alerts = Alerts(urls)
-    study, strategy = _prepared(settings, portfolio or settings.portfolio.is_given)
+    study = _study(settings, portfolio)
     ledger, now = settings.ledger or (_outbox(settings) if urls else None), calendars.utc_now()
     document = run_job(
-        study, strategy, ledger, now, n_urls=len(alerts), full=settings.full, one_line=not json
+        study, ledger, now, n_urls=len(alerts), full=settings.full, one_line=not json
     )
     all_sent = ledger is None or alerts.send(ledger, now)
     if json and settings.ledger:
@@ -46,16 +45,18 @@ def run(
     return Status.of(document)
 
 
-def _prepared(settings: Settings, is_book: bool) -> tuple[Study, Strategy]:
-    detector, rules = chosen_detector(settings), chosen_rules(settings)
-    rule = None if is_book else rule_run(settings, detector)  # a mistake fails before a download
-    inputs = _up_to_date(settings)
-    study = Study.of(inputs, detector, settings.method, rules, settings.workers)
-    if rule is None:
-        return study, _book(settings, study, inputs)
-    if settings.backtest.is_given:
-        return study, ChosenRule(study, rule)
-    return study, Winners(study, rule.judging)
+def _study(settings: Settings, as_portfolio: bool) -> Study:
+    strategy, inputs = (
+        chosen_strategy(settings, DEFAULT_STRATEGY, as_portfolio),
+        _up_to_date(settings),
+    )
+    # One evening's failed download would otherwise sell that symbol, and buy more of the rest.
+    if strategy.portfolio is not None and inputs.failures:
+        raise DataError(
+            f"The portfolio is not traded without {min(inputs.failures)}, as its weights would "
+            "change. Run again when that can be read, or drop it from the sources."
+        )
+    return Study.of(inputs, strategy, settings.workers)
 
 
 def _up_to_date(settings: Settings) -> Inputs:
@@ -66,19 +67,6 @@ def _up_to_date(settings: Settings) -> Inputs:
     inputs = load(settings)
     markets, failures = inputs.each(checked)
     return inputs._replace(markets=markets, failures=failures)
-
-
-def _book(settings: Settings, study: Study, inputs: Inputs) -> Strategy:
-    from regimes.cli._book import book_run  # only a book needs the portfolio engine
-    from regimes.daily._book import Book
-
-    # One evening's failed download would otherwise sell that symbol, and buy more of the rest.
-    if inputs.failures:
-        raise DataError(
-            f"The portfolio is not traded without {min(inputs.failures)}, as its weights would "
-            "change. Run again when that can be read, or drop it from the sources."
-        )
-    return Book(study, book_run(settings, study.detector, inputs), inputs)
 
 
 def _outbox(settings: Settings) -> Path:

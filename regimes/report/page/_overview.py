@@ -86,11 +86,15 @@ def p_up(symbols: Sequence[Symbol]) -> str:
     return f"P(up) at the next close runs from {min(chances):.0%} to {max(chances):.0%}. {record}"
 
 
-def whose_position(symbols: Sequence[Symbol]) -> str:
+def whose_position(strategy: str | None, is_portfolio: bool) -> str:
     """Where the positions come from."""
-    if rule := next(filter(None, (s.today.get("position_rule") for s in symbols)), None):
-        return f"The position is by {rule_name(rule)}, as you set it, and has a verdict of its own."
-    return "The position is the rule's where the verdict is an edge, and flat otherwise."
+    if strategy:
+        whose = "your portfolio" if is_portfolio else rule_name(strategy)
+        return f"The position is by {whose}, as you set it, and has a verdict of its own."
+    return (
+        "The position is the default strategy's. It takes up a rule once its edge is proven beyond "
+        "doubt, keeps it until that edge fades, and is flat otherwise."
+    )
 
 
 def most_telling(records: Sequence[Row]) -> list[Row]:
@@ -99,7 +103,7 @@ def most_telling(records: Sequence[Row]) -> list[Row]:
     return ranked[:_MOST_LIVE_ROWS]
 
 
-def brief(symbol: Symbol) -> dict[str, str]:
+def brief(symbol: Symbol, is_chosen: bool) -> dict[str, str]:
     """A line under each heading, with the forecasts that have skill first."""
     today = symbol.today
     state = "The last bar has no regime."
@@ -110,22 +114,7 @@ def brief(symbol: Symbol) -> dict[str, str]:
         "Ahead": [regime.odds(today) or regime.switch(today)],
         "Risk": [risk.in_brief(today)],
         "Verdict": [symbol.once(findings.in_brief(today)), findings.at_next_open(today)],
-        "Position": [_position(symbol)],
+        "Position": [positions.position(today), today["position_conclusion"] if is_chosen else ""],
         "Direction": [direction.p_up(today)],
     }
     return {name: " ".join(filter(None, said)) for name, said in lines.items() if any(said)}
-
-
-def _position(symbol: Symbol) -> str:
-    today = symbol.today
-    held = f"{positions.holding(today['position']).capitalize()} for the next {today['bar']}"
-    own_verdict = today.get("position_conclusion", "")
-    if rule := today.get("position_rule"):
-        return f"{held}, by {rule_name(rule)}, as you set it. {own_verdict}"
-    if own_verdict:
-        return f"{held}. {own_verdict}"
-    if today["verdict"] == "edge":
-        return f"{held}, by {rule_name(today['rule'])}."
-    if today["position"]:
-        return f"{held}, by an order from before the regime changed."
-    return f"{held}, as no rule has an edge in this regime."

@@ -39,9 +39,7 @@ class Symbol:
 
     @cached_property
     def today(self) -> Row:
-        # Where a job names a rule of its own, the position is that rule's.
-        own = self.rows["positions"][0] if self.rows["positions"] else {}
-        return self.rows["today"][0] | self.rows["overview"][0] | own
+        return self.rows["today"][0] | self.rows["overview"][0] | self.rows["positions"][0]
 
     @cached_property
     def events(self) -> list[Row]:

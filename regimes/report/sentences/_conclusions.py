@@ -14,8 +14,10 @@ from ._setup import common_bar
 
 
 def worded(document: Document) -> Document:
-    """A study's ``document`` with its conclusion, and that of each row of edges and today."""
-    tables = {**document.tables, "edges": worded_verdicts(document.tables["edges"], document)}
+    """``document`` with the reason and conclusion of every verdict, and a study's own answer."""
+    tables = dict(document.tables)
+    for name in tables.keys() & {"edges", "pooled", "strategy", "verdict"}:
+        tables[name] = worded_verdicts(tables[name], document)
     if "today" in tables:
         edges = {_key(row): row for row in tables["edges"].to_dict("records")}
         today = document.rows("today")
@@ -25,11 +27,23 @@ def worded(document: Document) -> Document:
             conclusion=[row["conclusion"] for row in applying],
             changes=[_changes(row) for row in today],
         )
-    if "pooled" in tables:
-        tables["pooled"] = worded_verdicts(tables["pooled"], document)
     document = replace(document, tables=tables)
+    if "positions" in tables:
+        tables["positions"] = _with_their_verdicts(document)
+    if "edges" not in tables:
+        return document
     conclusion = " ".join([*headlines(document), findings.look_ahead(document.settings)])
     return replace(document, conclusion=conclusion.strip())
+
+
+def _with_their_verdicts(document: Document) -> pd.DataFrame:
+    """Beside a position stands the verdict on the user's choice, or else on today's regime."""
+    judged = document.rows("strategy" if document.settings["strategy"] else "today")
+    said = {row["symbol"]: (row["verdict"], row["conclusion"]) for row in judged}
+    table = document.tables["positions"]
+    both = [said.get(symbol) or ("none", document.failures[symbol]) for symbol in table["symbol"]]
+    verdicts, conclusions = zip(*both, strict=True)
+    return table.assign(position_verdict=verdicts, position_conclusion=conclusions)
 
 
 def headlines(document: Document, with_reasons: bool = True) -> list[str]:
@@ -84,7 +98,7 @@ def moves(today: Row) -> list[str]:
     """How the figures moved over the last bar."""
     changes = [f"Close {formats.signed(today['close'] / today['close_before'] - 1, '.2%')}."]
     for name, column in (("Volatility", "volatility"), ("P(up)", "p_up")):
-        old, new = today[f"{column}_before"], today[column]
+        old, new = today.get(f"{column}_before"), today.get(column)
         if pd.notna(old) and pd.notna(new):
             changes.append(f"{name} {old:.1%} to {new:.1%}.")
     return changes

@@ -9,7 +9,7 @@ import pandas as pd
 
 from regimes.research._document import Row
 
-from ._formats import VERDICTS, count, listed, price, rule_name
+from ._formats import VERDICTS, count, listed, price, rule_name, signed
 
 _FILLS = {
     "close": "at the close of {day}",
@@ -43,9 +43,14 @@ def order(today: Row) -> str:
 def position(today: Row) -> str:
     """What to hold for the next bar, and why."""
     what = f"{holding(today['position']).capitalize()} for the next {today['bar']}"
-    if pd.isna(today["position_rule"]):
-        return f"{what}, as no rule has an edge in this regime."
-    return f"{what}, by {rule_name(today['position_rule'])}."
+    if pd.notna(today["position_rule"]):
+        return f"{what}, by {rule_name(today['position_rule'])}."
+    if today["position_verdict"] == "edge":
+        return (
+            f"{what}. This regime has an edge, but the default strategy has not taken it up: it "
+            "looks at the evidence again and again, so it asks for more than one verdict does."
+        )
+    return f"{what}, as no rule has an edge in this regime."
 
 
 def trade(today: Row) -> str:
@@ -56,11 +61,12 @@ def trade(today: Row) -> str:
     return f"{order(today).capitalize()} of equity {when}."
 
 
-def overruled(today: Row, verdict: str, reason: str) -> str:
-    """Why the edge that a study found in today's regime is not traded."""
+def record(account: Row, bar: str) -> str:
+    """What a strategy's own account made, from its row of the ``strategy`` table."""
     return (
-        f"At your rates for borrowing and cash, the verdict on {rule_name(today['rule'])} in the "
-        f"{today['regime']} regime is {VERDICTS[verdict]}. {reason}"
+        f"After costs it made {signed(account['total_return'], ',.0%')} in all, with a position on "
+        f"{count(account['days_held'], bar)} since {account['first_held']:%Y-%m-%d}. Its worst "
+        f"fall from a peak was {-account['max_drawdown']:.0%}."
     )
 
 

@@ -1,20 +1,6 @@
-"""The tables of a study. A new one is a file here, and a line below any that it needs."""
+"""The tables of a study. A new one is a `Section`, and a line here below any that it needs."""
 
-from . import (
-    _bootstrap,
-    _breadth,
-    _edges,
-    _forward,
-    _models,
-    _odds,
-    _overview,
-    _pooled,
-    _quality,
-    _risk,
-    _robustness,
-    _today,
-    _transitions,
-)
+from . import _breadth, _edges, _evidence, _odds, _pooled, _positions, _risk, _today
 
 SECTIONS = {
     section.name: section
@@ -22,18 +8,23 @@ SECTIONS = {
         _edges.SECTION,
         _pooled.SECTION,
         _today.SECTION,
-        _overview.SECTION,
+        _today.RECORDS,
+        _today.SECOND_OPINIONS,
+        _positions.STRATEGY,
+        _positions.POSITIONS,
+        _positions.OVERVIEW,
         _breadth.HISTORY,
         _breadth.TODAY,
-        _robustness.SECTION.only_in_detail(),
-        _bootstrap.SECTION.only_in_detail(),
-        _transitions.DIRECTIONS.only_in_detail(),
-        _transitions.REGIMES.only_in_detail(),
-        _odds.SECTION.only_in_detail(),
-        _risk.SECTION.only_in_detail(),
-        _risk.BREACHES.only_in_detail(),
-        _forward.SECTION.only_in_detail(),
-        _models.SECTION.only_in_detail(),
-        _quality.SECTION,
+        _evidence.ROBUSTNESS,
+        _evidence.BOOTSTRAP,
+        _evidence.DIRECTIONS,
+        _evidence.TRANSITIONS,
+        _odds.SECTION,
+        _risk.SECTION,
+        _risk.BREACHES,
+        _evidence.FORWARD,
+        _evidence.MODELS,
+        _evidence.QUALITY,
     )
 }
+TABLES = tuple(name for name, section in SECTIONS.items() if not section.extends)

@@ -7,7 +7,7 @@ from _regimes_base.dated_sums import DatedSums, seconds
 from regimes.research._document import Row
 from regimes.research._symbol_study import SymbolStudy
 
-from ._section import Section, Tables
+from ._section import Section, WholeStudy
 
 SHARE = "share_"
 
@@ -48,7 +48,7 @@ def _fold(so_far: list[Row], rows: list[Row]) -> None:
         so_far[0]["changes"].add(moments[changed], steps)
 
 
-def _history(rows: list[Row], _: Tables) -> pd.DataFrame:
+def _history(rows: list[Row], _: WholeStudy) -> pd.DataFrame:
     moments, changes = rows[0]["bars"].moments, rows[0]["changes"]
     latest = changes.moments.searchsorted(moments, "right")
     counts = {name: np.append(0.0, each.cumsum())[latest] for name, each in changes.totals.items()}
@@ -69,12 +69,12 @@ def shares(breadth: pd.DataFrame) -> pd.DataFrame:
     return breadth.set_index("date")[list(names)].rename(columns=names)
 
 
-def _today(_: list[Row], tables: Tables) -> pd.DataFrame:
-    history = shares(tables["breadth"])
+def _today(_: list[Row], study: WholeStudy) -> pd.DataFrame:
+    history = shares(study.tables["breadth"])
     columns = ["date", "regime", "symbols", "share", "share_before", "usual_share"]
     if history.empty:
         return pd.DataFrame(columns=columns)
-    date, symbols = history.index[-1], tables["breadth"]["symbols"].iloc[-1]
+    date, symbols = history.index[-1], study.tables["breadth"]["symbols"].iloc[-1]
     before = history.reindex([date - _MONTH], method="ffill").iloc[0]
     rows = [
         (date, regime, round(share * symbols), share, before[regime], history[regime].mean())
@@ -84,4 +84,4 @@ def _today(_: list[Row], tables: Tables) -> pd.DataFrame:
 
 
 HISTORY = Section("breadth", _rows, _history, fold=_fold)
-TODAY = Section("breadth_today", lambda _: [], _today, needs=("breadth",))
+TODAY = Section("breadth_today", None, _today, needs=("breadth",))

@@ -57,4 +57,4 @@ def _charts(part: SymbolStudy) -> Charts:
     return {("odds",): part.odds[min(part.odds)].plot}
 
 
-SECTION = Section("odds", _rows, charts=_charts)
+SECTION = Section("odds", _rows, charts=_charts, is_costly=True)

@@ -10,7 +10,7 @@ from regimes.research._verdicts import is_hidden
 from strategies.evidence import MarketPool, PoolMember
 
 from ._edges import judged
-from ._section import Section, Tables
+from ._section import Section, WholeStudy
 
 _KEY = ("bar", "bars_a_year", "regime", "rule")
 
@@ -21,15 +21,15 @@ def _rows(part: SymbolStudy) -> list[Row]:
             "bar": part.bar,
             "bars_a_year": part.periods_per_year if part.bar == "bar" else None,  # of no usual size
             "regime": each.regime,
-            "rule": each.rule if part.decisions else None,
+            "rule": each.rule if part.tested else None,
             "pool": MarketPool(part.terms, part.periods_per_year),
             "member": PoolMember.of(
                 each.bets,
                 is_suspect=bool(part.doubt or each.test.doubt),
-                with_opposite=not part.decisions,
+                with_opposite=not part.tested,
             ),
         }
-        for each in part.contests
+        for each in part.regime_tests
     ]
 
 
@@ -42,13 +42,13 @@ def _fold(pools: list[Row], rows: list[Row]) -> None:
         pool["pool"].add(row["member"])
 
 
-def _join(pools: list[Row], _: Tables) -> pd.DataFrame:
-    table = pd.DataFrame(judged([_contest(pool) for pool in pools]))
+def _join(pools: list[Row], _: WholeStudy) -> pd.DataFrame:
+    table = pd.DataFrame(judged([_unjudged_row(pool) for pool in pools]))
     own = ["symbols", "doubtful", "bar"]
     return table[[*table.columns.drop(own), *own]]
 
 
-def _contest(row: Row) -> Row:
+def _unjudged_row(row: Row) -> Row:
     """As for one market: the user's rule, or else the winner of the two usual ones."""
     pool, rule = row["pool"], row["rule"]
     won = first = pool.bets().test()

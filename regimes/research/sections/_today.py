@@ -1,25 +1,25 @@
 """Where a market stands at its last close: a row of ``study.today``."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 
 import numpy as np
 import pandas as pd
 
 from _regimes_base.inference import UNKNOWN, Estimate
 from regimes.detectors import QuantileDetector
-from regimes.research._contests import a_bar_before
 from regimes.research._document import Row, rows_of
+from regimes.research._forecasts import base_rate
 from regimes.research._symbol_study import SymbolStudy
 from regimes.research._verdicts import VERDICTS
 from regimes.volatility import realized_volatility
 
-from ._edges import contest_rows, judged
+from ._edges import judged, unjudged_rows
 from ._odds import today_columns as odds_columns
 from ._odds import week_odds
 from ._risk import today_columns as risk_columns
 from ._risk import week_risk
-from ._section import Charts, Section, Tables
+from ._section import Charts, Section, WholeStudy
 
 _EDGE_COLUMNS = (
     "verdict", "rule", "net_bps", "net_bps_low", "net_bps_high", "break_even_bps", "p_now", "reason"
@@ -28,28 +28,23 @@ _NO_REGIME = {"verdict": "none", "reason": "The last close has no regime."}
 
 
 def _rows(part: SymbolStudy) -> list[Row]:
-    return [{name: value for columns in _COLUMNS for name, value in columns(part).items()}]
+    """What a line of ``regimes today`` shows, and what finds its news."""
+    return _merged(part, _state, _levels, week_odds, week_risk, _cautions, _a_bar_before)
 
 
-def _brief(part: SymbolStudy) -> list[Row]:
-    """Other detectors take as long to fit as all the rest of the row."""
-    unasked: Row = {"detectors_agree": None, "detectors_compared": [], "other_detectors": {}}
-    parts = (unasked if columns is _second_opinions else columns(part) for columns in _COLUMNS)
-    return [{name: value for each in parts for name, value in each.items()}]
+def _records(part: SymbolStudy) -> list[Row]:
+    return _merged(part, _forecast, odds_columns, _flip, risk_columns)
 
 
-def _one_line(part: SymbolStudy) -> list[Row]:
-    """Only what a line of ``regimes today`` shows, and what finds its news."""
-    shown = (_state, _levels, week_odds, week_risk, _cautions, _a_bar_before)
-    row = {name: value for columns in shown for name, value in columns(part).items()}
-    return [row | {"p_up": math.nan, "p_up_before": math.nan}]
+def _merged(part: SymbolStudy, *groups: Callable[[SymbolStudy], Row]) -> list[Row]:
+    return [{name: value for columns in groups for name, value in columns(part).items()}]
 
 
-def _join(rows: list[Row], tables: Tables) -> pd.DataFrame:
+def _join(rows: list[Row], study: WholeStudy) -> pd.DataFrame:
     """Add the verdict of today's regime. It, and that of the bar before, count every market."""
-    now = _by_symbol_and_regime(rows_of(tables["edges"]))
-    earlier = [{"symbol": row["symbol"], **old} for row in rows for old in row["contests_before"]]
-    before = _by_symbol_and_regime(judged(earlier))
+    now = _by_symbol_and_regime(rows_of(study.tables["edges"]))
+    earlier = [{"symbol": row["symbol"], **old} for row in rows for old in row["tests_before"]]
+    before = _by_symbol_and_regime(judged(earlier, study.n_failed))
 
     def verdicts(row: Row) -> Row:
         edges, edges_before = now[row["symbol"]], before[row["symbol"]]
@@ -62,7 +57,7 @@ def _join(rows: list[Row], tables: Tables) -> pd.DataFrame:
             "verdicts_before": {regime: each["verdict"] for regime, each in edges_before.items()},
         }
 
-    return pd.DataFrame(row | verdicts(row) for row in rows).drop(columns="contests_before")
+    return pd.DataFrame(row | verdicts(row) for row in rows).drop(columns="tests_before")
 
 
 def _by_symbol_and_regime(edges: list[Row]) -> dict[str, dict[Hashable, Row]]:
@@ -99,7 +94,7 @@ def _forecast(part: SymbolStudy) -> Row:
         "p_up": forecast.p_up,
         "p_up_low": forecast.p_up_low,
         "p_up_high": forecast.p_up_high,
-        "base_rate": base_rate(part),
+        "base_rate": base_rate(forecast, part.close),
         "accuracy": score("accuracy").value,
         "always_up": score("always_up").value,
         **score("brier_skill").columns("brier_skill"),
@@ -118,12 +113,6 @@ def _cautions(part: SymbolStudy) -> Row:
         "hindsight": part.causality == "hindsight",
         "causality": part.causality,
     }
-
-
-def base_rate(part: SymbolStudy) -> float:
-    """The share of up bars so far, which P(up) has to beat."""
-    running = part.forecast.base_rate
-    return float(running.iloc[-1] if len(running) else (part.returns >= 0).mean())
 
 
 def _volatility(part: SymbolStudy) -> pd.Series:
@@ -163,16 +152,17 @@ def _flip(part: SymbolStudy) -> Row:
     }
 
 
-def _second_opinions(part: SymbolStudy) -> Row:
+def _second_opinions(part: SymbolStudy) -> list[Row]:
     """Only a detector with the same regimes can agree or not; the rest are just quoted."""
     labels = {name: last for name, last in part.other_labels.items() if pd.notna(last.iloc[-1])}
     regimes = set(part.labels.cat.categories)
     alike = {name: s.iloc[-1] for name, s in labels.items() if set(s.cat.categories) == regimes}
-    return {
+    row = {
         "detectors_agree": set(alike.values()) == {part.regime} if alike else None,
         "detectors_compared": list(alike),
         "other_detectors": {name: series.iloc[-1] for name, series in labels.items()},
     }
+    return [row]
 
 
 def _a_bar_before(part: SymbolStudy) -> Row:
@@ -181,7 +171,7 @@ def _a_bar_before(part: SymbolStudy) -> Row:
         "regime_before": None if pd.isna(regime) else regime,
         "close_before": part.close.iloc[-2],
         "volatility_before": _volatility(part).iloc[-2],
-        "contests_before": contest_rows(a_bar_before(part, part.contests), part.market),
+        "tests_before": unjudged_rows(part.tester.a_bar_before(), part.market),
     }
 
 
@@ -193,18 +183,13 @@ def _charts(part: SymbolStudy) -> Charts:
     return charts
 
 
-# Each gives some columns of the row.
-_COLUMNS = (
-    _state,
-    _forecast,
-    _levels,
-    odds_columns,
-    _flip,
-    risk_columns,
+SECTION = Section("today", _rows, _join, ("edges",), _charts)
+RECORDS = Section("records", _records, extends="today")
+# Other detectors take as long to fit as all the rest of the row.
+SECOND_OPINIONS = Section(
+    "second_opinions",
     _second_opinions,
-    _cautions,
-    _a_bar_before,
+    is_costly=True,
+    extends="today",
+    blank={"detectors_agree": None, "detectors_compared": [], "other_detectors": {}},
 )
-
-SECTION = Section("today", _rows, _join, ("edges",), _charts, brief=_brief, omits="second opinions")
-ONE_LINE = SECTION._replace(brief=_one_line, omits="the direction, the month ahead and the records")

@@ -12,13 +12,9 @@ from numpy.typing import NDArray
 from _regimes_base.series import price_table
 from _regimes_base.threads import chunks
 from regimes.data import Market
-from regimes.research._sizing import forecast_volatility, has_target
+from regimes.research._rules import forecast_volatility, has_target
 from strategies import Terms
-from strategies._inputs import Floats, simple_returns
-from strategies.engine import Timeline
-from strategies.engine._metrics import Sums, metrics_from
-from strategies.engine._one_symbol import run_rules
-from strategies.engine._pricing import Pricing
+from strategies.engine import Floats, Pricing, Sums, Timeline, metrics_from, run_rules
 from strategies.evidence import (
     N_BLOCKS,
     LuckRecords,
@@ -230,7 +226,7 @@ def plan(
     judged = {name: market.prices["close"].iloc[firsts[name] :] for name, market in markets.items()}
     dates = {name: close.index[1:].to_numpy("M8[s]") for name, close in judged.items()}
     calendar = reduce(np.union1d, dates.values())
-    block = common_block(map(simple_returns, judged.values()))
+    block = common_block(close.pct_change().to_numpy()[1:] for close in judged.values())
     resampling = Resampling(len(calendar), block, n_resamples, random_state)
     n_trades = min(len(grid.trades), _TRADES_A_BATCH)
     n_labellers = max(1, _VARIANTS_A_BATCH // (n_trades * grid.n_regimes))

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from _regimes_base.writing import replacing
 from regimes.data import Market
@@ -80,5 +81,8 @@ def _described(trade: Trade) -> tuple[object, ...]:
     """Terms at their defaults are left out, so that a new term does not void every checkpoint."""
     trader, terms = trade
     usual = vars(Terms(terms.cost_bps, terms.delay))
-    unusual = [(name, value) for name, value in vars(terms).items() if value != usual[name]]
+    own = vars(terms).copy()
+    if isinstance(rates := terms.cash_rate, pd.Series):
+        own["cash_rate"] = pd.util.hash_pandas_object(rates).sum()
+    unusual = [(name, value) for name, value in own.items() if value != usual[name]]
     return trader.settings["rule"], trader.options, terms.cost_bps, terms.delay, *unusual

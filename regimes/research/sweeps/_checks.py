@@ -8,7 +8,7 @@ import pandas as pd
 from _regimes_base.causality import Causality, LookAheadError
 from _regimes_base.checks import unknown
 from regimes.detectors import Detector, as_detector
-from strategies.rules._decisions import decide
+from strategies.rules import decide
 
 from ._variants import EVERY_REGIME, Grid, Trader
 

@@ -14,15 +14,14 @@ import pandas as pd
 from _regimes_base.checks import as_identifier, known_name
 from regimes.detectors import (
     DETECTORS,
-    CustomDetector,
     Detector,
     QuantileDetector,
     as_detector,
+    detector_name,
 )
 from regimes.research._rules import distinct
 from strategies import ALL_RULES, Rule, Terms, as_rule
-from strategies.rules._decisions import OwnRule
-from strategies.rules._own import name_of
+from strategies.rules import OwnRule
 
 from ._variants import USUAL_REGIMES, Grid, Labeller, Settings, Trade, Trader
 
@@ -120,10 +119,8 @@ def _values(grid: Mapping[str, Any] | None) -> Values:
 
 
 def _listed(key: str, given: Any) -> list[Any]:
-    if key == "cash_rate" and isinstance(given, pd.Series):
-        raise ValueError("A sweep takes cash_rate as a number or a list of them, not a Series.")
-    is_labels = key == "detector" and isinstance(given, pd.Series)
-    if is_labels or isinstance(given, str | Mapping) or not np.iterable(given):
+    is_dated = key in ("detector", "cash_rate") and isinstance(given, pd.Series)
+    if is_dated or isinstance(given, str | Mapping) or not np.iterable(given):
         given = [given]
     elif isinstance(given, Set):
         given = sorted(given, key=str)  # a set's own order changes from run to run
@@ -217,17 +214,5 @@ def _trader(name: str, base: Rule, chosen: Settings) -> Trader:
 
 def _detector_name(detector: Detector, swept: Values) -> str:
     """Its short name, with the settings that are neither defaults nor columns of the table."""
-    if isinstance(detector, CustomDetector):
-        is_labels = isinstance(detector.source, pd.Series)
-        return detector.name or ("own labels" if is_labels else name_of(detector.source))
-    names = {kind: name for name, kind in DETECTORS.items()}
-    if type(detector) not in names:
-        return type(detector).__name__
-    defaults = vars(type(detector)())
     columns = {_detector_keys(detector)[key] for key in swept}
-    changed = ", ".join(
-        option if isinstance(value, pd.Series) else f"{option}={value}"
-        for option, value in vars(detector).items()
-        if option not in columns and (isinstance(value, pd.Series) or value != defaults[option])
-    )
-    return f"{names[type(detector)]}({changed})" if changed else names[type(detector)]
+    return detector_name(detector, short=True, without=columns)

@@ -38,7 +38,7 @@ class Judging:
         for labeller, trade, regime, p_gross in self.candidates:
             inside, terms = masks[labeller][regime], batch.trades[trade].terms
             trial = RuleOnMarket(prices, positions[trade], inside, batch.first, "built in")
-            test = trial.judged(trial.bets(terms), terms)
+            test = trial.bets(terms).test()
             test = replace(test, doubt=self.doubt or test.doubt)
             found.append((test.p_now, test.verdict(p_gross), test.reason(p_gross)))
         return found

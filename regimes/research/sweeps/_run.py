@@ -7,6 +7,7 @@ from contextlib import closing
 from importlib.metadata import version
 from typing import Any
 
+from _regimes_base.alignment import Day, first_row
 from _regimes_base.checks import known_name, whole_number
 from _regimes_base.progress import track
 from _regimes_base.series import periods_per_year
@@ -15,8 +16,7 @@ from _regimes_base.wording import bar_count
 from regimes.data import Market, load_markets
 from regimes.research._executor import Scheduler, run_tasks
 from regimes.research._inputs import Sources, files_among, listed
-from regimes.research._sizing import SIZINGS, require_target
-from strategies._inputs import Day, first_row
+from regimes.research._rules import SIZINGS, require_target
 from strategies.evidence import FEWEST_RESAMPLES, MIN_DAYS, MOST_RESAMPLES, cross_validate
 
 from ._batches import Batch, Outcome, join, plan, shared_weights

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from _regimes_base.inference import tails
-from strategies._inputs import BPS, Floats
+from regimes.research._document import terms_settings
+from strategies.engine import BPS, Floats
 from strategies.evidence import LuckRecords, Moments, deflate, luck_spread
 
 from ._batches import METRICS, Batch, Outcome
@@ -29,7 +30,7 @@ def tabulate(grid: Grid, outcomes: Mapping[Batch, Outcome], family: Outcome) -> 
     labellers = _settings([labeller.settings for labeller in grid.labellers])
     trades = _settings(
         [
-            trader.settings | {key: getattr(terms, key) for key in grid.terms}
+            trader.settings | {key: terms_settings(terms)[key] for key in grid.terms}
             for trader, terms in grid.trades
         ]
     )

@@ -6,8 +6,8 @@ import pandas as pd
 
 from regimes.detectors import DETECTORS, CustomDetector, Detection, Detector
 from strategies import Rule, Terms
-from strategies._inputs import Floats
-from strategies.rules._decisions import OwnRule, decide
+from strategies.engine import Floats
+from strategies.rules import OwnRule, decide
 
 EVERY_REGIME = "all"
 USUAL_REGIMES = 2

@@ -1,16 +1,17 @@
-"""How symbols make one book: the settings that the ``[portfolio]`` table holds."""
+"""How symbols make one portfolio: the settings that the ``[portfolio]`` table holds."""
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
 from _regimes_base.checks import known_name
+from strategies import portfolios
 
 from ._method import Checked
 
 
-class BookOptions(Checked):
+class PortfolioOptions(Checked):
     """The arguments of `strategies.allocate` and `strategies.portfolio` that a job can set."""
 
     weighting: str = "equal"
@@ -27,16 +28,30 @@ class BookOptions(Checked):
         """Whether the user set any."""
         return bool(self.model_fields_set)
 
+    @property
+    def is_sized_by_risk(self) -> bool:
+        """Whether the weights depend on each symbol's volatility."""
+        return self.weighting != "equal" or self.target_volatility is not None
+
     @field_validator("weighting")
     @classmethod
     def _known_weighting(cls, given: str) -> str:
-        from strategies.portfolios._allocation import WEIGHTINGS
+        return known_name("weighting", given, portfolios.WEIGHTINGS)
 
-        return known_name("weighting", given, WEIGHTINGS)
+    @field_validator("weights")
+    @classmethod
+    def _some_weights(cls, given: Any) -> Any:
+        if given == {}:
+            raise ValueError("weights is empty. Give some, as in { SPY = 0.6 }, or leave it out.")
+        return given
 
     @field_validator("rebalance")
     @classmethod
     def _known_calendar(cls, given: str | None) -> str | None:
-        from strategies.portfolios._orders import CALENDARS
+        return given and known_name("rebalance", given, portfolios.CALENDARS)
 
-        return given and known_name("rebalance", given, CALENDARS)
+
+class PortfolioPlan(PortfolioOptions):
+    """With what the risk of each symbol is taken to be."""
+
+    size_by: Literal["recent", "forecast"] = "forecast"

@@ -1,0 +1,168 @@
+"""A strategy's signals on several markets become weights, and those one portfolio."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import pandas as pd
+
+import strategies
+from _regimes_base.alignment import align
+from _regimes_base.causality import Causality, weakest
+from _regimes_base.wording import capitalised
+from regimes.data import Market
+from regimes.detectors import Detection
+from strategies.portfolios import weigh
+from strategies.rules import DecidedPositions, name_of
+
+from ._closing_times import may_close_last
+from ._document import Row
+from ._inputs import Inputs
+from ._method import SettingsError
+from ._portfolio_options import PortfolioPlan
+from ._rules import forecast_volatility
+from ._strategy import Signals, Strategy
+from ._workers import Workers
+
+_WEIGHTINGS = {"equal": "equal shares", "equal_risk": "shares of equal risk"}
+
+
+class TradedPortfolio(NamedTuple):
+    """A portfolio's account, and what it was made from.
+
+    Attributes
+    ----------
+    inputs
+        The markets that it holds, and why any others were left out.
+    leader
+        The regimes by which every symbol is traded, if there are such.
+    """
+
+    account: strategies.Portfolio
+    plan: PortfolioPlan
+    description: str
+    inputs: Inputs
+    leader: Detection | None
+    label_causality: Causality
+    rule_causality: Causality
+
+    @property
+    def about(self) -> Row:
+        """The columns that say, beside its verdict, what the portfolio is."""
+        account = self.account
+        first, last = account.close.index[[0, -1]]
+        interest = account.interest.mean() * account.periods_per_year
+        return {"description": self.description, "first": first, "last": last, "interest": interest}
+
+
+def trade_portfolio(
+    strategy: Strategy, plan: PortfolioPlan, inputs: Inputs, workers: Workers | None = None
+) -> TradedPortfolio:
+    """The portfolio of those markets that the strategy can run on, from its first order."""
+    description = _description(strategy, plan, inputs)
+    if callable(plan.weights):
+        account = _account(strategy, plan, inputs.markets, plan.weights)
+        causalities: tuple[Causality, Causality] = "built in", account.causality
+        return TradedPortfolio(account, plan, description, inputs, None, *causalities)
+    has_leader = plan.regime_of is not None and strategy.needs_regimes
+    leader = leading_regimes(strategy, plan, inputs) if has_leader else None
+    decided = partial(_decided, strategy, plan, leader)
+    each, failures = inputs.each(decided, workers if strategy.is_built_in else None)
+    inputs = inputs._replace(markets={s: inputs.markets[s] for s in each}, failures=failures)
+    weighting: str | dict[str, float] = plan.weighting
+    if isinstance(plan.weights, dict):
+        weighting = {name: weight for name, weight in plan.weights.items() if name not in failures}
+    weights = weigh(
+        {symbol: market.prices for symbol, market in inputs.markets.items()},
+        {symbol: _once_labelled(signals) for symbol, (signals, _) in each.items()},
+        weighting=weighting,
+        target_volatility=plan.target_volatility,
+        max_leverage=plan.max_leverage,
+        volatility={symbol: risk for symbol, (_, risk) in each.items() if risk is not None} or None,
+    )
+    return TradedPortfolio(
+        _account(strategy, plan, inputs.markets, weights),
+        plan,
+        description,
+        inputs,
+        leader,
+        weakest(*(signals.label_causality for signals, _ in each.values())),
+        weakest(*(signals.rule_causality for signals, _ in each.values())),
+    )
+
+
+def leading_market(plan: PortfolioPlan, inputs: Inputs) -> Market:
+    """The market whose regimes split the results: ``regime_of``, or else the first."""
+    return inputs.market(plan.regime_of or next(iter(inputs.markets)))
+
+
+def leading_regimes(strategy: Strategy, plan: PortfolioPlan, inputs: Inputs) -> Detection:
+    """Those of the `leading_market`, as known once every symbol has closed."""
+    leader = leading_market(plan, inputs)
+    found = strategy.detector.detect(leader.prices)
+    is_late = may_close_last(leader, inputs.markets)
+    return replace(found, labels=found.labels.shift()) if is_late else found
+
+
+def _account(
+    strategy: Strategy, plan: PortfolioPlan, markets: Mapping[str, Market], weights: object
+) -> strategies.Portfolio:
+    return strategies.portfolio(
+        {symbol: market.prices for symbol, market in markets.items()},
+        weights,
+        terms=strategy.terms,
+        rebalance=plan.rebalance,
+        band=plan.band,
+        evaluate_from=strategy.method.evaluate_from,
+        hindsight=strategy.method.hindsight,
+    )
+
+
+def _decided(
+    strategy: Strategy, plan: PortfolioPlan, leader: Detection | None, market: Market
+) -> tuple[Signals, pd.Series | None]:
+    """One symbol's signals, and the forecast of its volatility if that sizes it."""
+    if leader is None:
+        detection = strategy.regimes(market)
+    else:
+        labels = align(leader.labels, market.prices.index, "labels", "outside")
+        if labels.last_valid_index() != labels.index[-1]:
+            raise SettingsError(
+                f"The regimes of {plan.regime_of} end before the prices of {market.name}. "
+                "Bring them up to date, or set an earlier end."
+            )
+        detection = replace(leader, labels=labels)
+    by_forecast = plan.is_sized_by_risk and plan.size_by == "forecast"
+    risk = forecast_volatility(market.prices) if by_forecast else None
+    return strategy.signals(market, detection), risk
+
+
+def _once_labelled(signals: Signals) -> DecidedPositions:
+    """A symbol has no weight until it has a regime to be traded by."""
+    if signals.labels is None:
+        return signals.decided
+    return signals.decided._replace(positions=signals.positions.where(signals.labels.notna()))
+
+
+def _description(strategy: Strategy, plan: PortfolioPlan, inputs: Inputs) -> str:
+    """The rule and the options, in a sentence."""
+    if callable(plan.weights):
+        parts = [f"The weights of {name_of(plan.weights)}"]
+    else:
+        parts = [capitalised(strategy.name.replace("_", " "))]
+        if strategy.needs_regimes:
+            whose = inputs.market(plan.regime_of).name if plan.regime_of else "each symbol"
+            parts.append(f"by the regimes of {whose}")
+        named = _WEIGHTINGS.get(plan.weighting, f"weights of {plan.weighting.replace('_', ' ')}")
+        parts.append(f"in {named if plan.weights is None else 'fixed shares'}")
+    if plan.target_volatility:
+        parts.append(f"aiming at a volatility of {100 * plan.target_volatility:g}%")
+    if plan.band:
+        looking = f", looking {plan.rebalance}" if plan.rebalance else ""
+        parts.append(f"traded when {100 * plan.band:g} points off{looking}")
+    elif plan.rebalance == "never":
+        parts.append("bought once")
+    elif plan.rebalance or not callable(plan.weights):
+        parts.append(f"traded {plan.rebalance or 'at every close'}")
+    return f"{', '.join(parts)}."

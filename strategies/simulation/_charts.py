@@ -69,12 +69,13 @@ def plot_comparison(
 
 
 def plot_forward(runs: Sequence[Fan], regime: Hashable, ax: Axes | None) -> Axes:
-    market = next(run for run in runs if run.name == "buy_and_hold")
+    """The last of ``runs`` is the market."""
+    market = runs[-1]
     low, high = market.risk["low"], market.risk["high"]
     reach = f"{low:+.0%} to {high:+.0%} on {market.level:.0%} of paths"
     title = f"Buy and hold in {bar_count(market.horizon, market.periods_per_year)}: {reach}"
     xlabel = f"{_bars(market)} on from “{regime}”"
-    return _fans(ax, runs, title, xlabel)
+    return _fans(ax, [*runs[:-1][: MOST_RULES - 1], market], title, xlabel)
 
 
 def _fans(ax: Axes | None, runs: Sequence[Fan], title: str, xlabel: str) -> Axes:

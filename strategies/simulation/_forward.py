@@ -1,48 +1,52 @@
-"""Simulate the coming weeks from today's regime and direction."""
+"""Simulate the coming weeks from today's volatility and regime."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 import pandas as pd
 
 from _regimes_base import series
-from _regimes_base.bars import false_opens, on_any, require_real_opens
-from _regimes_base.checks import positive_number, whole_number
+from _regimes_base.alignment import Day, first_row
+from _regimes_base.checks import positive_number
 from _regimes_base.frames import dated_like
 from _regimes_base.series import day_name, price_table
-from strategies._inputs import Floats, Prices, labels_on
-from strategies.engine._one_symbol import DailyRecord
-from strategies.engine._pricing import Pricing, fill_moves
-from strategies.engine._terms import Rates, Terms
-from strategies.rules._builtin import buy_and_hold, follow_through, mean_reversion
+from strategies._inputs import Prices, labels_on
+from strategies.engine._terms import Terms
+from strategies.rules._builtin import buy_and_hold
+from strategies.rules._decisions import as_rule
 
-from ._futures import Futures
-from ._paths import Batch
-from ._resampling import LANES, check_size, generator
+from ._future_rules import FutureRule, NotSimulatedError, RuleOrByRegime
+from ._future_trades import TradedFutures, TradedRule
+from ._futures import Futures, MarketModel, Outlook
+from ._limits import check_forward_size
+from ._resampling import LANES, generator
 from ._simulation import RuleComparison, simulate
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MAX_FORWARD_HORIZON = 25_200
 MAX_REGIMES = 100
 
-_RULES = (mean_reversion, follow_through, buy_and_hold)  # none looks back more than one bar
-_DIRECTIONS = ("down", "up")
-_FLAT = 2
-_FEWEST_REAL_OPENS = 100
-_PILOT_DAYS = 50_000
-_MOST_SCALING = 30  # of the variance; more is a mistake of units
+_USUAL_RULES = ("mean_reversion", "follow_through")
+_PILOT_PATHS, _PILOT_PATHS_IF_SLOW, _PILOT_BARS = 8192, 2048, 2_000_000
+
+
+class MarketRisk(Protocol):
+    """What a simulation reads of ``regimes.RiskForecast``."""
+
+    @property
+    def as_of(self) -> Hashable: ...
+
+    def at(self, horizon: int) -> Outlook: ...
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class ForwardSimulation(RuleComparison):
-    """Mean reversion, follow-through and buy-and-hold on the same simulated futures.
+    """Some rules, and buy-and-hold, on the same simulated futures.
 
     Attributes
     ----------
@@ -53,6 +57,8 @@ class ForwardSimulation(RuleComparison):
     volatility : float
         The annual volatility that the paths expect of tomorrow.
     terms : Terms
+    left_out : dict
+        The rules that cannot be run on a simulated future, each with the reason.
     """
 
     as_of: Hashable
@@ -60,9 +66,10 @@ class ForwardSimulation(RuleComparison):
     direction: str
     volatility: float
     terms: Terms
+    left_out: dict[Hashable, str]
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the three fans."""
+        """Draw the rules' fans."""
         from ._charts import Fan, plot_forward
 
         return plot_forward([Fan.of(run) for run in self.simulations.values()], self.regime, ax)
@@ -70,34 +77,38 @@ class ForwardSimulation(RuleComparison):
     @property
     def title(self) -> str:
         today = f"{self.regime}, {self.direction}, volatility {self.volatility:.0%}"
-        return f"{super().title}\nFrom {day_name(self.as_of)}: {today}; {self.terms}"
+        notes = [f"{name} is left out: {reason}." for name, reason in self.left_out.items()]
+        return "\n".join([super().title, f"From {day_name(self.as_of)}: {today}; {self.terms}", *notes])
 
 
 def simulate_forward(
     close: Prices,
     labels: pd.Series,
     *,
+    rules: Mapping[Any, RuleOrByRegime] | Sequence[RuleOrByRegime] | None = None,
     horizon: int = 21,
     n_paths: int = 10_000,
-    cost_bps: float = 1.0,
-    delay: int = 0,
-    fill: str = "close",
-    borrow_rate: float = 0.0,
-    cash_rate: float | pd.Series = 0.0,
+    terms: Terms | None = None,
+    cost_bps: float | None = None,
+    delay: int | None = None,
+    fill: str | None = None,
+    borrow_rate: float | None = None,
+    cash_rate: float | pd.Series | None = None,
+    risk: MarketRisk | None = None,
     variance: float | None = None,
+    evaluate_from: Day | None = None,
     level: float = 0.95,
     random_state: int = 0,
     periods_per_year: float | None = None,
     n_jobs: int | None = None,
     progress: bool = True,
 ) -> ForwardSimulation:
-    """Simulate the next ``horizon`` bars from today's variance, regime and direction.
+    """Simulate the next ``horizon`` bars from today's variance and regime.
 
-    Use it for the range of what a rule may make or lose from here. Each bar's direction follows
-    its regime's chain. Its size is that of a like move in the past, rescaled to the path's own
-    variance. The move then updates the variance, as in GJR-GARCH, and the new variance sets the
-    odds of the next regime. Each rule starts flat, first decides at the last close, and earns what
-    :func:`backtest` would give it on that future.
+    Use it for the range of what a rule may make or lose from here. Each bar is a past one,
+    rescaled to the path's own variance. Each rule starts flat, first decides at the last close,
+    and is traded as :func:`backtest` would trade it. Its mean result in each regime is drawn from
+    what :func:`edge_test` expects of it today, so an edge that has faded is not favoured.
 
     Parameters
     ----------
@@ -105,14 +116,24 @@ def simulate_forward(
         Closes, or whole bars, which every fill but "close" needs.
     labels : Series
         The regime known at each close, the last one included.
+    rules : list or mapping, optional
+        Rules, their names, or functions of the prices; by default mean reversion and
+        follow-through. A mapping gives them names, and may hold a rule for each regime, such as
+        ``{"mine": {"low": 1, "high": "ibs"}}``. Buy-and-hold is always added. A function that
+        needs dates, volume, other data or more than 1,024 bars is named in ``left_out``.
     horizon : int
         Bars to simulate: 21 days are a month and 252 a year. At most 25,200.
-    cost_bps, delay, fill, borrow_rate, cash_rate
-        See :class:`Terms`. A cash rate stays at its latest value. A fill that needs opens draws
-        only on the days whose opens are real.
+    terms, cost_bps, delay, fill, borrow_rate, cash_rate
+        The :class:`Terms`, whole or one by one. A cash rate stays at its latest value. A fill that
+        needs opens draws only on the days whose opens are real.
+    risk : RiskForecast, optional
+        ``regimes.forecast_risk`` of the same prices. The market then ends as that forecasts, so
+        the two give the same value at risk. A study's simulation always has it.
     variance : float, optional
-        Your forecast of the sum of the next ``horizon`` squared log returns, such as
-        ``forecast_risk(prices).variance[21].iloc[-1]``. The moves are scaled to agree with it.
+        In place of ``risk``, your own forecast of the sum of the next ``horizon`` squared log
+        returns. The moves are scaled to agree with it.
+    evaluate_from : date, optional
+        Judge the rules by their results from this day.
     n_paths, level, random_state, periods_per_year, n_jobs, progress
         As in :func:`bootstrap`.
 
@@ -128,106 +149,100 @@ def simulate_forward(
     >>> month.regime, month.summary().index.tolist()
     ('high', ['mean_reversion', 'follow_through', 'buy_and_hold'])
     """
-    labels, cash_rate = dated_like(close, labels), dated_like(close, cash_rate)
-    prices = price_table(close)
-    terms = Terms(cost_bps, delay, fill, borrow_rate, cash_rate)
-    horizon = whole_number("horizon", horizon, 1, MAX_FORWARD_HORIZON)
-    n_paths, horizon = check_size(n_paths, horizon, len(_RULES))
+    prices, named = price_table(close), _by_name(rules)
+    n_paths, horizon = check_forward_size(n_paths, horizon, len(named) + 1)
+    rates = {"borrow_rate": borrow_rate, "cash_rate": dated_like(close, cash_rate)}
+    terms = Terms.of(terms, cost_bps=cost_bps, delay=delay, fill=fill, **rates)
     dates, periods = prices.index, series.periods_per_year(prices.index, periods_per_year)
-    regimes = labels_on(dates, labels)[1:].remove_unused_categories()
-    returns, gaps = np.diff(np.log(prices["close"].to_numpy())), _gaps(prices, terms.fill)
-    _check_history(dates, returns[np.isfinite(gaps)], regimes)
-    market = Futures.fit(returns, gaps, regimes.codes.astype(np.int64), len(regimes.categories))
-    seed = int(generator(random_state).integers(2**63))
-    if variance is not None:
-        market = _scaled(market, positive_number("variance", variance), horizon, seed)
-    rates = terms.usual_rates(dates[-1:], periods)
+    regimes = _checked_regimes(dates, labels_on(dates, dated_like(close, labels)), named)
+    model = MarketModel.fit(prices, regimes, terms.fill)
+
+    traded, left_out, first = {}, {}, first_row(dates, evaluate_from)
+    for name, rule in named.items():
+        try:
+            traded[name] = TradedRule.judged(FutureRule.of(rule, prices, regimes, periods), terms, first)
+        except NotSimulatedError as reason:
+            left_out[name] = str(reason)
+    traded[buy_and_hold.name] = TradedRule(FutureRule.of(buy_and_hold, prices, regimes, periods), None)
+
+    has_own = any(each.rule.is_own for each in traded.values())
+    pilot = _whole_groups(min(_PILOT_PATHS_IF_SLOW if has_own else _PILOT_PATHS, _PILOT_BARS // horizon))
+    futures = Futures(model, horizon, int(generator(random_state).integers(2**63)))
+    if risk is not None:
+        _check_risk(risk, variance, dates[-1])
+        futures = futures.following(risk.at(horizon), max(_whole_groups(n_paths), pilot))
+    elif variance is not None:
+        futures = futures.with_variance(positive_number("variance", variance), pilot)
+    paths = TradedFutures(
+        futures, list(traded.values()), terms, terms.usual_rates(dates[-1:], periods), n_paths
+    )
     simulations = simulate(
-        _Traded(market, terms, rates, n_paths, horizon, seed),
-        [rule.name for rule in _RULES],
+        paths.centred(pilot),
+        list(traded),
         method="regime-switching",
         block=None,
-        realised=[None] * len(_RULES),
+        realised=[None] * len(traded),
         level=level,
         periods=periods,
-        n_jobs=n_jobs,
+        n_jobs=1 if has_own else n_jobs,
         progress=progress,
     )
-    volatility = market.scale * float(np.sqrt(market.variance * periods))
-    today = dates[-1], regimes[-1], _DIRECTIONS[market.direction]
-    return ForwardSimulation(simulations, *today, volatility, terms)
+    volatility = futures.scale * float(np.sqrt(model.variance * periods))
+    direction = "up" if prices["close"].iloc[-1] >= prices["close"].iloc[-2] else "down"
+    return ForwardSimulation(simulations, dates[-1], regimes[-1], direction, volatility, terms, left_out)
 
 
-def _gaps(prices: pd.DataFrame, fill: str) -> Floats:
-    """The log return from each close to the next open; NaN where that open is needed and false."""
-    if fill == "close":
-        return np.zeros(len(prices) - 1)
-    real = ~on_any(false_opens(prices), len(prices))
-    if real.sum() < _FEWEST_REAL_OPENS:
-        require_real_opens(prices, fill)
-    opens = np.where(real, prices["open"].to_numpy(dtype=np.float64, na_value=np.nan), np.nan)
-    return np.log(opens[1:] / prices["close"].to_numpy()[:-1])
+def _by_name(
+    rules: Mapping[Any, RuleOrByRegime] | Sequence[RuleOrByRegime] | None,
+) -> dict[Hashable, RuleOrByRegime]:
+    """Without plain buy-and-hold, and with its name left free for that."""
+    if rules is None:
+        rules = _USUAL_RULES
+    if isinstance(rules, Mapping):
+        named = dict(rules)
+    else:
+        given = [rules] if isinstance(rules, str) or callable(rules) else rules
+        if any(isinstance(each, Mapping) or np.ndim(each) for each in given):
+            raise ValueError('Give a rule for each regime a name: rules={"mine": {"low": 1}}.')
+        named = {str(as_rule(each)): each for each in given}
+        if len(named) < len(given):
+            raise ValueError("Two of the rules have one name. Pass a mapping from names to rules.")
+    own = named.pop(buy_and_hold.name, buy_and_hold)
+    if isinstance(own, Mapping) or np.ndim(own) or as_rule(own) != buy_and_hold:
+        named["buy_and_hold, as you set it"] = own
+    return named
 
 
-def _check_history(dates: pd.Index, returns: Floats, regimes: pd.Categorical) -> None:
-    if not ((returns < 0).any() and (returns >= 0).any()):
-        raise ValueError("A forward simulation needs a history with both rises and falls.")
+def _checked_regimes(
+    dates: pd.Index, regimes: pd.Categorical, rules: Mapping[Hashable, RuleOrByRegime]
+) -> pd.Categorical:
+    """Without the regimes that have never occurred, and that no rule names."""
     if regimes.codes[-1] < 0:
         raise ValueError(
             f"The last close, on {day_name(dates[-1])}, has no regime to start from. "
             "Pass labels that reach it."
         )
-    if len(regimes.categories) > MAX_REGIMES:
+    named = {regime for rule in rules.values() if isinstance(rule, Mapping) for regime in rule}
+    kept = regimes.categories.isin([*named, *regimes.unique()])
+    if kept.sum() > MAX_REGIMES:
         raise ValueError(
-            f"The labels have {len(regimes.categories):,} different values; at most "
-            f"{MAX_REGIMES} can be regimes. Pass labels, not the signal behind them."
+            f"The labels have {kept.sum():,} different values; at most {MAX_REGIMES} can be "
+            "regimes. Pass labels, not the signal behind them."
+        )
+    return regimes.set_categories(regimes.categories[kept])
+
+
+def _check_risk(risk: MarketRisk, variance: float | None, today: Hashable) -> None:
+    if variance is not None:
+        raise ValueError("Give risk or variance, not both: the forecast of risk has a variance.")
+    if not hasattr(risk, "as_of"):
+        raise ValueError("risk must be the result of regimes.forecast_risk for these prices.")
+    if risk.as_of != today:
+        raise ValueError(
+            f"The forecast of risk ends on {day_name(risk.as_of)}, and the prices on "
+            f"{day_name(today)}. Make it from the same prices."
         )
 
 
-@cache
-def _sides() -> Floats:
-    """Each rule's position after a fall, after a rise, and where it is kept ``_FLAT``."""
-    fall_and_rise = pd.DataFrame({"close": [2.0, 1.0, 2.0]})
-    return np.array([[*rule.sides(fall_and_rise)[1:], 0.0] for rule in _RULES])
-
-
-def _scaled(market: Futures, variance: float, horizon: int, seed: int) -> Futures:
-    """``market`` with moves whose squares add up to ``variance``, going by a pilot run."""
-    _, closes = market.prices(
-        seed, slice(0, LANES * (1 + _PILOT_DAYS // (LANES * horizon))), horizon, False
-    )
-    own = (np.diff(np.log(closes[:, 1:])) ** 2).sum(axis=1).mean()
-    if variance > _MOST_SCALING * own:
-        raise ValueError(
-            f"variance is {variance:g}, but these prices suggest about {own:.2g}. Pass the sum of "
-            f"{horizon:,} squared log returns as fractions, not a volatility or a percentage."
-        )
-    return market._replace(scale=float(np.sqrt(variance / own)))
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class _Traded:
-    """The rules' returns on the futures, which the engine trades end to end as one long market."""
-
-    market: Futures
-    terms: Terms
-    rates: Rates
-    n_paths: int
-    horizon: int
-    seed: int
-    days_a_task: int = 30_000
-
-    def batches(self, groups: slice, rules: Sequence[int]) -> Iterator[Batch]:
-        paths, fill = slice(groups.start * LANES, groups.stop * LANES), self.terms.fill
-        opens, closes = self.market.prices(self.seed, paths, self.horizon, fill != "close")
-        moves, nights = fill_moves(opens.ravel(), closes.ravel(), fill)
-        pricing = Pricing.from_arrays(moves, nights, self.rates, self.terms)
-        states = np.empty(closes.shape, dtype=np.intp)
-        np.greater_equal(closes.ravel()[1:], closes.ravel()[:-1], out=states.ravel()[1:])
-        # Flat before today, and no order that would be filled on the next path.
-        states[:, 0] = states[:, 1 + max(self.horizon - self.terms.delay, 0) :] = _FLAT
-        rows = np.arange(closes.size, dtype=np.uint32).reshape(-1, LANES, self.horizon + 2)
-        days = np.ascontiguousarray(rows[:, :, 1:-1].mT)
-        for rule in rules:
-            net = DailyRecord.of(_sides()[rule].take(states.ravel()), pricing, ruin=False).net
-            yield Batch(np.maximum(net, -1.0, out=net), days)
+def _whole_groups(n_paths: int) -> int:
+    return LANES * max(-(-n_paths // LANES), 1)

@@ -1,109 +1,198 @@
-"""Future prices of a market, from today's variance, regime and direction."""
+"""Future bars of a market, from today's variance and regime.
 
-from typing import NamedTuple, Self
+This is filtered historical simulation (Barone-Adesi, Giannopoulos and Vosper 1999). Each bar is a
+past one, rescaled from the volatility of its own day to that of the path. Its move updates the
+path's variance, as in GJR-GARCH, and the new variance sets the odds of the next regime.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
+from _regimes_base.bars import false_opens, on_any, require_real_opens
+from _regimes_base.garch import fitting as garch
 from _regimes_base.kernels import kernel
-from strategies._inputs import Floats, Mask
-
-from ._variance import VarianceProcess
+from _regimes_base.threads import chunks
+from strategies._inputs import Floats
 
 Codes = NDArray[np.int64]
 
+_FITTED_BARS, _DRAWN_BARS = 2520, 5040  # the latest
+_FEWEST_REAL_OPENS = 100
 _LEVELS = 10  # of variance, each with a chain of regimes
-_FEWEST_MOVES = 30  # in a pool, under which it takes in the like moves of other days
 _CEILING = 4  # times the highest variance so far, or a very long path could explode
 _ABREAST = 8  # paths that take turns, as each step must wait for its own path's last
-# One draw of 64 bits is cut into three: for the direction, the next regime and the move.
-_COIN_BITS, _MOVE_BITS = 20, 24
+_BARS_AT_ONCE = 100_000
+_MOST_SCALING = 30  # of the variance; more is a mistake of units
 
 
-class Futures(NamedTuple):
-    """A filtered historical simulation (Barone-Adesi, Giannopoulos and Vosper 1999) with chains.
+class Outlook(Protocol):
+    """A forecast of the market for one horizon, as ``regimes.RiskForecast.at`` gives it."""
 
-    Directions are 0 for down and 1 for up.
+    @property
+    def variance(self) -> Floats:
+        """At each close, the expected sum of the horizon's squared log returns."""
+
+    def return_quantiles(self, chances: Floats) -> Floats:
+        """The quantiles of the log return from the last close."""
+
+
+class MarketModel(NamedTuple):
+    """The next variance is ``floor + decay * variance + weight * move ** 2``.
+
+    The weight is ``after_fall`` or ``after_rise`` (Glosten, Jagannathan and Runkle 1993).
     """
 
-    process: VarianceProcess
+    floor: float
+    decay: float
+    after_fall: float
+    after_rise: float
     variance: float  # of tomorrow's return
     ceiling: float
     regime: int
-    direction: int
     edges: Floats  # between the levels of variance
     regime_chances: Floats  # cumulative: (level of the new variance, from, to)
-    direction_counts: Floats  # with a flat prior, for each (regime, from, to) in turn
-    shocks: Floats  # past log returns over their volatility, in pools by (regime, from, to)
-    gaps: Floats  # the part of each shock that came before the open
-    pool_starts: Codes
-    scale: float = 1.0  # of the moves that the prices make
+    shocks: Floats  # past log returns over their volatility
+    shapes: Floats  # rows of those bars' gaps at the open, and highs and lows against the close
 
     @classmethod
-    def fit(cls, returns: Floats, gaps: Floats, regimes: Codes, n_regimes: int) -> Self:
-        """From log ``returns``, and the regime at the close that ends each, or -1.
-
-        A day whose gap is NaN is never drawn.
-        """
-        process = VarianceProcess.fit(returns)
-        variances = _variances(process, returns)
-        volatility, up = np.sqrt(variances[:-1]), (returns >= 0).astype(np.int64)
-        before, kinds = regimes[:-1], 2 * up[:-1] + up[1:]
-        seen = np.bincount((4 * before + kinds)[before >= 0], minlength=4 * n_regimes)
-        pools = _pools(before, kinds, up, np.isfinite(gaps), n_regimes)
-        days = np.concatenate(pools)
+    def fit(cls, prices: pd.DataFrame, regimes: pd.Categorical, fill: str) -> Self:
+        """From checked prices, and the regime at each close."""
+        returns = np.diff(np.log(prices["close"].to_numpy()))
+        shapes, is_drawn = _shapes(prices), _drawn(prices, fill)
+        if not ((returns[is_drawn] < 0).any() and (returns[is_drawn] >= 0).any()):
+            raise ValueError("A forward simulation needs a history with both rises and falls.")
+        recent = returns[-_FITTED_BARS:]
+        fit, opening = garch.fit_to_forecast(recent if recent.any() else returns)
+        variances = garch.run_filter(returns, fit.point, opening).variances[:, 0]
+        omega, alpha, gamma, beta, _ = garch.unpack(fit.point)[0][0].tolist()
+        # The first bars have no forecast worth the name.
+        volatility = np.sqrt(np.append(np.mean(returns**2), variances[:-1]))
+        days = np.flatnonzero(is_drawn)[-_DRAWN_BARS:]
         edges = np.quantile(variances, np.arange(1, _LEVELS) / _LEVELS)
-        levels = np.searchsorted(edges, variances[2:])
         return cls(
-            process=process,
+            floor=omega,
+            decay=beta,
+            after_fall=alpha + gamma,
+            after_rise=alpha,
             variance=float(variances[-1]),
             ceiling=_CEILING * float(variances.max()),
-            regime=int(regimes[-1]),
-            direction=int(up[-1]),
+            regime=int(regimes.codes[-1]),
             edges=edges,
-            regime_chances=_regime_chances(levels, before, regimes[1:], n_regimes),
-            direction_counts=1 + seen.astype(np.float64),
+            regime_chances=_regime_chances(np.searchsorted(edges, variances), regimes),
             shocks=(returns / volatility)[days],
-            gaps=(gaps / volatility)[days],
-            pool_starts=np.cumsum([0, *map(len, pools)]),
+            shapes=np.ascontiguousarray((shapes / volatility)[:, days]),
         )
 
-    def prices(
-        self, seed: int, paths: slice, horizon: int, with_opens: bool
-    ) -> tuple[Floats, Floats]:
-        """Opens and closes, a row a path: yesterday, today at 1, and then ``horizon`` bars.
 
-        Unless they are asked for, the opens are the closes. Paths come in multiples of 8.
-        """
-        n_paths = paths.stop - paths.start
+@dataclass(frozen=True, repr=False, eq=False)
+class FutureBars:
+    """Some paths. Each table has a row for a path and a column for each bar after today."""
+
+    model: MarketModel
+    moves: Floats  # log returns
+    volatilities: Floats
+    days: Codes  # that were drawn
+    regimes: Codes  # at each bar's close
+    spare_bits: NDArray[np.uint64]  # a draw for each path, for what else is uncertain
+
+    @cached_property
+    def closes(self) -> Floats:
+        """Over today's close."""
+        return np.exp(self.moves.cumsum(axis=1))
+
+    def prices(self, column: str) -> Floats:
+        """The "open", "high", "low" or "close", over today's close."""
+        if column == "close":
+            return self.closes
+        shape = self.model.shapes[("open", "high", "low").index(column)][self.days]
+        logs = self.volatilities * shape - (self.moves if column == "open" else 0.0)
+        return self.closes * np.exp(logs)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Futures:
+    """An endless list of paths, of which any part can be made again."""
+
+    model: MarketModel
+    horizon: int
+    seed: int
+    scale: float = 1.0  # of the moves that the prices make
+    totals: Floats | None = None  # the log return at which each path is to end
+
+    def bars(self, paths: slice) -> FutureBars:
+        """Paths come in multiples of 8."""
+        shape = paths.stop - paths.start, self.horizon
         # Skipping to these paths' part of one stream makes each independent of the chunking.
-        stream = np.random.PCG64(seed)
-        stream.advance(paths.start * horizon)
-        bits = stream.random_raw((n_paths, horizon))
-        closes, opens = (
-            np.ones((n_paths, horizon + 2)),
-            np.ones((n_paths * with_opens, horizon + 2)),
+        stream = np.random.PCG64(self.seed)
+        stream.advance(paths.start * (self.horizon + 1))
+        bits = stream.random_raw((shape[0], self.horizon + 1))
+        volatilities, (days, regimes) = np.empty(shape), np.empty((2, *shape), np.int64)
+        _walk(self.model, bits, np.empty(_ABREAST), volatilities, days, regimes)
+        volatilities *= self.scale
+        moves = volatilities * self.model.shocks[days]
+        if self.totals is not None:
+            moves += ((self.totals[paths] - moves.sum(axis=1)) / self.horizon)[:, None]
+        return FutureBars(self.model, moves, volatilities, days, regimes, bits[:, -1])
+
+    def with_variance(self, variance: float, n_paths: int) -> Self:
+        """Scaled so that the squared moves of the first paths add up to ``variance`` on average."""
+        own = self._sums(n_paths)[1].mean()
+        if variance > _MOST_SCALING * own:
+            raise ValueError(
+                f"variance is {variance:g}, but these prices suggest about {own:.2g}. Pass the sum "
+                f"of {self.horizon:,} squared log returns as fractions, not a volatility or a "
+                "percentage."
+            )
+        return replace(self, scale=float(np.sqrt(variance / own)))
+
+    def following(self, outlook: Outlook, n_paths: int) -> Self:
+        """The first paths, made to end as ``outlook`` forecasts.
+
+        The path with the k-th lowest total gets the forecast's k-th quantile, by the same small
+        change to each of its moves. So the paths' value at risk is the forecast's.
+        """
+        totals, squares = self._sums(n_paths)
+        totals[totals.argsort(kind="stable")] = outlook.return_quantiles(
+            (np.arange(n_paths) + 0.5) / n_paths
         )
-        closes[:, 0] = 0.5 if self.direction else 2.0
-        urns = np.empty((_ABREAST, len(self.direction_counts)))
-        _walk(self, bits, urns, np.empty(_ABREAST, np.uint64), np.empty(_ABREAST), opens, closes)
-        return (opens if with_opens else closes), closes
+        scale = float(np.sqrt(outlook.variance[-1] / squares.mean()))
+        return replace(self, scale=scale, totals=totals)
+
+    def _sums(self, n_paths: int) -> Floats:
+        """Of each path's moves, and of their squares."""
+        sums = np.empty((2, n_paths))
+        for paths in chunks(n_paths, _ABREAST * (1 + _BARS_AT_ONCE // (_ABREAST * self.horizon))):
+            moves = self.bars(paths).moves
+            sums[:, paths] = moves.sum(axis=1), np.einsum("ij,ij->i", moves, moves)
+        return sums
 
 
-def _pools(regimes: Codes, kinds: Codes, up: Codes, usable: Mask, n_regimes: int) -> list[Codes]:
-    """The days to draw from, for each regime, direction before and direction."""
-    of_kind = [np.flatnonzero((kinds == kind) & usable[1:]) for kind in range(4)]
-    pools = []
-    for regime, kind in np.ndindex(n_regimes, 4):
-        days = of_kind[kind]
-        choices = 1 + days[regimes[days] == regime], 1 + days
-        enough = [pool for pool in choices if len(pool) >= _FEWEST_MOVES]
-        pools.append(enough[0] if enough else np.flatnonzero((up == kind % 2) & usable))
-    return pools
+def _drawn(prices: pd.DataFrame, fill: str) -> NDArray[np.bool_]:
+    """The bars after the first that may be drawn: with real opens, if the fill needs those."""
+    if fill == "close":
+        return np.ones(len(prices) - 1, dtype=bool)
+    real = ~on_any(false_opens(prices), len(prices))
+    if real.sum() < _FEWEST_REAL_OPENS:
+        require_real_opens(prices, fill)
+    return real[1:]
 
 
-def _regime_chances(levels: Codes, before: Codes, after: Codes, n_regimes: int) -> Floats:
+def _shapes(prices: pd.DataFrame) -> Floats:
+    """A bar that lacks an open has no gap, and one that lacks a high or a low has no range."""
+    close = prices["close"].to_numpy()
+    bars = prices.reindex(columns=["open", "high", "low"]).to_numpy(np.float64, na_value=np.nan)
+    ratios = bars[1:].T / np.array([close[:-1], close[1:], close[1:]])
+    return np.log(np.where(ratios > 0, ratios, 1.0))
+
+
+def _regime_chances(levels: Codes, regimes: pd.Categorical) -> Floats:
     """From the transitions at each level, and one more that leads to the regimes usual there."""
+    before, after, n_regimes = regimes.codes[:-1], regimes.codes[1:], len(regimes.categories)
     counts, known = np.zeros((_LEVELS, n_regimes, n_regimes)), (before >= 0) & (after >= 0)
     np.add.at(counts, (levels[known], before[known], after[known]), 1)
     usual = counts.sum(axis=1, keepdims=True) + 1 / n_regimes
@@ -112,68 +201,35 @@ def _regime_chances(levels: Codes, before: Codes, after: Codes, n_regimes: int) 
 
 
 @kernel
-def _next_variance(process: VarianceProcess, variance: float, move: float) -> float:
-    weight = process.after_fall if move < 0 else process.after_rise
-    return process.floor + process.decay * variance + weight * move * move
-
-
-@kernel
-def _variances(process: VarianceProcess, returns: Floats) -> Floats:
-    """The variance expected of each return, and then of the one that is still to come."""
-    variances = np.empty(len(returns) + 1)
-    variances[0] = process.long_run
-    for bar in range(len(returns)):
-        variances[bar + 1] = _next_variance(process, variances[bar], returns[bar])
-    return variances
-
-
-@kernel
 def _walk(
-    market: Futures,
+    model: MarketModel,
     bits: NDArray[np.uint64],
-    urns: Floats,
-    states: NDArray[np.uint64],
     variances: Floats,
-    opens: Floats,
-    closes: Floats,
+    volatilities: Floats,
+    days: Codes,
+    regimes: Codes,
 ) -> None:
-    """Fill the prices. Each lane has an urn, a variance and a state: 2 * regime + direction.
-
-    Directions come from Polya's urn: a path draws in proportion to the counts and adds its draw.
-    That has the same law as first drawing its probabilities from their Dirichlet posterior.
-    """
-    edges, chances, starts = market.edges, market.regime_chances, market.pool_starts
-    coins, index = 1 << _COIN_BITS, np.uint64  # unsigned indices need no test for negative ones
+    """Fill the last three. A draw's 64 bits are cut in two: for the day and for the next regime."""
+    edges, chances, shocks = model.edges, model.regime_chances, model.shocks
+    half, index = 1 << 32, np.uint64  # unsigned indices need no test for negative ones
     for first in range(0, len(bits), _ABREAST):
-        for lane in range(_ABREAST):
-            variances[lane], states[lane] = market.variance, 2 * market.regime + market.direction
-            for cell in range(urns.shape[1]):
-                urns[lane, cell] = market.direction_counts[cell]
-        for step in range(bits.shape[1]):
+        for step in range(days.shape[1]):
             for lane in range(_ABREAST):
-                path, state = index(first + lane), np.int64(states[lane])
+                path = index(first + lane)
                 draw = np.int64(bits[path, step])
-                downs, ups = urns[lane, index(2 * state)], urns[lane, index(2 * state + 1)]
-                turn = int((draw & (coins - 1)) / coins * (downs + ups) >= downs)
-                pool = 2 * state + turn
-                urns[lane, index(pool)] += 1
-                start, stop = starts[index(pool)], starts[index(pool + 1)]
-                place = (draw >> 2 * _COIN_BITS) & ((1 << _MOVE_BITS) - 1)
-                day = index(start + (place * (stop - start) >> _MOVE_BITS))
-
-                volatility, price = np.sqrt(variances[lane]), closes[path, step + 1]
-                move = volatility * market.shocks[day]
-                closes[path, step + 2] = price * np.exp(market.scale * move)
-                if len(opens):
-                    gap = volatility * market.gaps[day]
-                    opens[path, step + 2] = price * np.exp(market.scale * gap)
-                variance = _next_variance(market.process, variances[lane], move)
-                variances[lane] = min(variance, market.ceiling)
+                day = (draw & (half - 1)) * len(shocks) >> 32
+                variance = variances[lane] if step else model.variance
+                days[path, step], volatilities[path, step] = day, np.sqrt(variance)
+                shock = shocks[index(day)]
+                weight = model.after_fall if shock < 0 else model.after_rise
+                variance = model.floor + (model.decay + weight * shock * shock) * variance
+                variances[lane] = min(variance, model.ceiling)
 
                 level = regime = 0
                 for edge in range(_LEVELS - 1):
                     level += edges[edge] < variance
-                coin = ((draw >> _COIN_BITS) & (coins - 1)) / coins
+                before = regimes[path, step - 1] if step else model.regime
+                coin = ((draw >> 32) & (half - 1)) / half
                 for other in range(chances.shape[2] - 1):
-                    regime += coin >= chances[index(level), index(state >> 1), other]
-                states[lane] = 2 * regime + turn
+                    regime += coin >= chances[index(level), index(before), other]
+                regimes[path, step] = regime

@@ -11,11 +11,10 @@ from _regimes_base.checks import number, unknown, whole_number
 from _regimes_base.frames import dated
 from _regimes_base.kernels import kernel
 
+from ._limits import MAX_HORIZON
+
 METHODS = ("stationary", "circular", "iid")
 LANES = 32  # paths that advance in step, so that the kernels' inner loops vectorise
-MAX_PATHS = 10_000_000
-MAX_HORIZON = 1_000_000
-MAX_DRAWS = 10**11
 
 Days: TypeAlias = NDArray[np.uint32]
 Seed: TypeAlias = int | np.random.Generator
@@ -80,18 +79,6 @@ def optimal_block(values: ArrayLike, method: str = "stationary") -> float:
     with np.errstate(divide="ignore"):
         block = np.cbrt(2 * n / constant * ((lags * weighted).sum() / long_run) ** 2)
     return float(np.clip(block, 1.0, math.ceil(min(3 * math.sqrt(n), n / 3))))
-
-
-def check_size(n_paths: int, horizon: int, n_rules: int = 1) -> tuple[int, int]:
-    """``n_paths`` and ``horizon``, if the work that they ask for is within the limits."""
-    n_paths = whole_number("n_paths", n_paths, 1, MAX_PATHS // n_rules)
-    horizon = whole_number("horizon", horizon, 1, MAX_HORIZON)
-    if n_paths * horizon * n_rules > MAX_DRAWS:
-        raise ValueError(
-            f"{n_paths * n_rules:,} paths of {horizon:,} bars are more than the limit of "
-            f"{MAX_DRAWS:,} simulated bars. Lower n_paths or horizon."
-        )
-    return n_paths, horizon
 
 
 def generator(random_state: Seed) -> np.random.Generator:

@@ -1,11 +1,9 @@
-"""How the variance of returns clusters, weighed over a grid of GARCH models with no optimiser.
+"""How far the true variance may be from a sample's: a posterior over a grid of GARCH models.
 
 With ``x`` the squared returns over their mean, each model forecasts tomorrow's ``x`` as
 ``1 - share + share * m``, where ``m`` is an exponential average of ``x`` that moves at ``rate``.
 That is GARCH(1,1) with ``alpha = share * rate`` and ``beta = 1 - rate`` (Bollerslev 1986).
 """
-
-from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -14,41 +12,7 @@ from strategies._inputs import Floats
 
 _RATES = np.geomspace(0.01, 0.5, 12)
 _SHARES = np.append(0.0, 1 / (1 + np.exp(-np.linspace(-2, 5, 23))))  # 0, then 0.12 to 0.993
-_LEANS = (0.0, 0.5, 1.0, -0.5)
-_FITTED_BARS = 2520
 _BARS_A_LOGARITHM = 48  # so many forecasts multiply without overflow, and logarithms are slow
-
-
-class VarianceProcess(NamedTuple):
-    """GJR-GARCH: the next variance is ``floor + decay * variance + weight * return ** 2``.
-
-    The weight is ``after_fall`` or ``after_rise`` (Glosten, Jagannathan and Runkle 1993).
-    """
-
-    floor: float
-    decay: float
-    after_fall: float
-    after_rise: float
-    long_run: float
-
-    @classmethod
-    def fit(cls, returns: Floats) -> Self:
-        """The model of the grid with the best normal likelihood on the latest 2,520 returns."""
-        recent = returns[-_FITTED_BARS:] if returns[-_FITTED_BARS:].any() else returns
-        long_run = float(np.mean(recent**2))
-        squares, rates, fits = recent**2 / long_run, _RATES[::2].copy(), []
-        for lean in _LEANS:
-            news = squares * (1 - lean * np.sign(recent))
-            if news.any():
-                logs, ratios, _ = _score(squares, news / news.mean(), rates, _SHARES)
-                deviance = logs + ratios
-                row, column = np.unravel_index(deviance.argmin(), deviance.shape)
-                fit = deviance.min(), rates[row], _SHARES[column], lean, news.mean()
-                fits.append(tuple(map(float, fit)))
-        _, rate, share, lean, mean_news = min(fits)
-        weight = share * rate / mean_news
-        floor = rate * (1 - share) * long_run
-        return cls(floor, 1 - rate, weight * (1 + lean), weight * (1 - lean), long_run)
 
 
 def long_run_variances(returns: Floats, n_draws: int, random: np.random.Generator) -> Floats:
@@ -65,7 +29,7 @@ def long_run_variances(returns: Floats, n_draws: int, random: np.random.Generato
     """
     n, squares = len(returns), (returns - returns.mean()) ** 2
     squares /= squares.mean()
-    logs, ratios, squared_ratios = _score(squares, squares, _RATES, _SHARES)
+    logs, ratios, squared_ratios = _score(squares)
     scales = (ratios / n).ravel()
     deviance = n * np.log(scales) + logs.ravel()
     best = deviance.argmin()
@@ -83,18 +47,17 @@ def long_run_variances(returns: Floats, n_draws: int, random: np.random.Generato
     return np.resize((scale * (1 - share))[pull > 0] / pull[pull > 0], n_draws)
 
 
-def _score(squares: Floats, news: Floats, rates: Floats, shares: Floats) -> Floats:
+def _score(squares: Floats) -> Floats:
     """For each rate and share, the sums of ``log(forecast)``, ``x / forecast`` and its square."""
-    sums = np.zeros((3, len(rates), len(shares)))
-    for row, rate in enumerate(rates):
-        _score_shares(squares, news, rate, shares, np.ones(len(shares)), *sums[:, row])
+    sums = np.zeros((3, len(_RATES), len(_SHARES)))
+    for row, rate in enumerate(_RATES):
+        _score_shares(squares, rate, _SHARES, np.ones(len(_SHARES)), *sums[:, row])
     return sums
 
 
 @kernel
 def _score_shares(
     squares: Floats,
-    news: Floats,
     rate: float,
     shares: Floats,
     products: Floats,
@@ -111,7 +74,7 @@ def _score_shares(
             products[model] *= forecast
             ratios[model] += ratio
             squared_ratios[model] += ratio * ratio
-        average += rate * (news[bar] - average)
+        average += rate * (square - average)
         if (len(squares) - 1 - bar) % _BARS_A_LOGARITHM == 0:
             for model in range(len(shares)):
                 logs[model] += np.log(products[model])

@@ -28,7 +28,7 @@ from strategies.engine._terms import Terms
 from strategies.engine._years import Timeline
 from strategies.evidence._scrutiny import Scrutiny
 from strategies.evidence._verdict import EdgeTest
-from strategies.simulation._resampling import check_size
+from strategies.simulation._limits import check_size
 
 from ._benchmark import SAME_RISK, Benchmarked, at_the_risk_of, differences
 from ._chart import plot_account

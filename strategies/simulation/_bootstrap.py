@@ -14,8 +14,9 @@ from _regimes_base.frames import dated
 from _regimes_base.series import checked_returns, day_name
 from strategies._inputs import Floats
 
+from ._limits import MAX_HORIZON, check_size
 from ._paths import Batch, mean_returns
-from ._resampling import LANES, MAX_HORIZON, Resampler, check_size, generator, optimal_block
+from ._resampling import LANES, Resampler, generator, optimal_block
 from ._simulation import RuleComparison, simulate
 
 _OTHER_HISTORIES = 2048

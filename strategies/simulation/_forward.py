@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 MAX_REGIMES = 100
 
 _USUAL_RULES = ("mean_reversion", "follow_through")
-_PILOT_PATHS, _PILOT_PATHS_IF_SLOW, _PILOT_BARS = 8192, 2048, 2_000_000
+_PILOT_PATHS, _PILOT_PATHS_IF_SLOW, _PILOT_BARS = 10_000, 2000, 2_000_000
 
 
 class MarketRisk(Protocol):
@@ -78,7 +78,9 @@ class ForwardSimulation(RuleComparison):
     def title(self) -> str:
         today = f"{self.regime}, {self.direction}, volatility {self.volatility:.0%}"
         notes = [f"{name} is left out: {reason}." for name, reason in self.left_out.items()]
-        return "\n".join([super().title, f"From {day_name(self.as_of)}: {today}; {self.terms}", *notes])
+        return "\n".join(
+            [super().title, f"From {day_name(self.as_of)}: {today}; {self.terms}", *notes]
+        )
 
 
 def simulate_forward(
@@ -160,24 +162,29 @@ def simulate_forward(
     traded, left_out, first = {}, {}, first_row(dates, evaluate_from)
     for name, rule in named.items():
         try:
-            traded[name] = TradedRule.judged(FutureRule.of(rule, prices, regimes, periods), terms, first)
+            traded[name] = TradedRule.judged(
+                FutureRule.of(rule, prices, regimes, periods), terms, first
+            )
         except NotSimulatedError as reason:
             left_out[name] = str(reason)
-    traded[buy_and_hold.name] = TradedRule(FutureRule.of(buy_and_hold, prices, regimes, periods), None)
+    traded[buy_and_hold.name] = TradedRule(
+        FutureRule.of(buy_and_hold, prices, regimes, periods), None
+    )
 
     has_own = any(each.rule.is_own for each in traded.values())
-    pilot = _whole_groups(min(_PILOT_PATHS_IF_SLOW if has_own else _PILOT_PATHS, _PILOT_BARS // horizon))
+    pilot = _whole_groups(
+        min(_PILOT_PATHS_IF_SLOW if has_own else _PILOT_PATHS, _PILOT_BARS // horizon)
+    )
     futures = Futures(model, horizon, int(generator(random_state).integers(2**63)))
     if risk is not None:
         _check_risk(risk, variance, dates[-1])
         futures = futures.following(risk.at(horizon), max(_whole_groups(n_paths), pilot))
     elif variance is not None:
         futures = futures.with_variance(positive_number("variance", variance), pilot)
-    paths = TradedFutures(
-        futures, list(traded.values()), terms, terms.usual_rates(dates[-1:], periods), n_paths
-    )
+    usual_rates = terms.usual_rates(dates[-1:], periods)
+    paths = TradedFutures(futures, list(traded.values()), terms, usual_rates, n_paths, pilot)
     simulations = simulate(
-        paths.centred(pilot),
+        paths,
         list(traded),
         method="regime-switching",
         block=None,
@@ -189,7 +196,9 @@ def simulate_forward(
     )
     volatility = futures.scale * float(np.sqrt(model.variance * periods))
     direction = "up" if prices["close"].iloc[-1] >= prices["close"].iloc[-2] else "down"
-    return ForwardSimulation(simulations, dates[-1], regimes[-1], direction, volatility, terms, left_out)
+    return ForwardSimulation(
+        simulations, dates[-1], regimes[-1], direction, volatility, terms, left_out
+    )
 
 
 def _by_name(

@@ -60,7 +60,7 @@ class FutureRule:
         else:
             rule = _as_rule(given)
         found = cls(rule, prices, regimes, periods, _decided(rule, prices, regimes, periods, False))
-        for memory in _MEMORIES[_MEMORIES < len(prices) - _BARS_A_TRIAL].tolist():
+        for memory in _MEMORIES[len(prices) - _BARS_A_TRIAL > _MEMORIES].tolist():
             if found._decides_alike(memory):
                 # A trial can miss a rare need for the oldest bars.
                 return replace(found, memory=min(memory + memory // 4, len(prices) - 1))
@@ -95,7 +95,7 @@ class FutureRule:
         return self.prices[column].to_numpy(np.float64, na_value=np.nan)
 
     def _decides_alike(self, memory: int) -> bool:
-        """Whether short stretches of the real bars, the latest among them, give the real positions."""
+        """Whether short stretches of real bars, the latest among them, give the real positions."""
         length = memory + _BARS_A_TRIAL
         starts = np.linspace(len(self.prices) - length, 0, _TRIALS).astype(np.intp)
         rows = starts[:, None] + np.arange(length)

@@ -5,29 +5,27 @@ mean result in each regime from the posterior behind its verdict, and earns that
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 
 from _regimes_base.inference import DEFAULT_LAGS
-from _regimes_base.threads import chunks
 from strategies._inputs import BPS, Floats
 from strategies.engine._one_symbol import DailyRecord
 from strategies.engine._pricing import Pricing, fill_moves
 from strategies.engine._terms import Rates, Terms
+from strategies.evidence._bet_record import Skill
 from strategies.evidence._edge import RuleOnMarket, SymbolBets
-from strategies.evidence._skill import Skill
 
 from ._future_rules import FutureRule
-from ._futures import Codes, FutureBars, Futures
-from ._paths import Batch
+from ._futures import FutureBars, Futures
+from ._paths import Batch, tasks
 from ._resampling import LANES
 
 _N_DRAWS = 64  # of a posterior, at even chances; a path's spare bits choose one for each regime
 _BITS_A_DRAW, _DRAWS_A_PATH = 6, 10
-_DAYS_A_TASK, _ROWS_A_TASK = 60_000, 500_000
+_DAYS_A_TASK, _ROWS_A_TASK = 110_000, 500_000
+_MOST_KEPT = 2_000_000  # returns
 
 
 class TradedRule(NamedTuple):
@@ -66,84 +64,115 @@ def _expected(bets: SymbolBets) -> Floats:
     return np.nan_to_num(draws[::order]) * len(bets.days) / size
 
 
-class _Market(NamedTuple):
+class _Stretch:
     """Some futures end to end, each from today's close, as the engine takes them."""
 
-    bars: FutureBars
-    pricing: Pricing
-    regimes: Codes
+    def __init__(self, bars: FutureBars, regime: int, terms: Terms, rates: Rates) -> None:
+        closes = _from_today(1.0, bars.closes).ravel()
+        opens = closes if terms.fill == "close" else _from_today(1.0, bars.prices("open")).ravel()
+        self.pricing = Pricing.from_arrays(*fill_moves(opens, closes, terms.fill), rates, terms)
+        self.regimes = _from_today(regime, bars.regimes)
+        self._bars, self._delay = bars, terms.delay
+        self._positions: dict[FutureRule, Floats] = {}
+
+    def positions(self, rule: FutureRule) -> Floats:
+        """No order is given that would be filled on the next path."""
+        if rule not in self._positions:
+            positions = self._positions[rule] = rule.positions(self._bars).copy()
+            positions[:, -1 - self._delay :] = 0.0
+        return self._positions[rule]
+
+    def sums(self, rule: FutureRule) -> Floats:
+        """By regime: what the rule makes before costs, and the size of its positions."""
+        excess = self.pricing.excess[self.pricing.delay :]
+        positions, n_regimes = (
+            self.positions(rule).ravel()[: len(excess)],
+            len(rule.regimes.categories),
+        )
+        regimes, terms = (
+            self.regimes.ravel()[: len(excess)],
+            (positions * excess, np.abs(positions)),
+        )
+        return np.array([np.bincount(regimes, each, n_regimes) for each in terms])
+
+    def returns(self, rule: FutureRule, edges: Floats | None) -> Floats:
+        positions = self.positions(rule)
+        net = DailyRecord.of(positions.ravel(), self.pricing, ruin=False).net
+        if edges is not None:
+            codes = np.arange(len(edges))
+            shifts = (codes % _DRAWS_A_PATH * _BITS_A_DRAW).astype(np.uint64)
+            drawn = edges[codes, (self._bars.spare_bits[:, None] >> shifts) % _N_DRAWS]
+            earned = drawn.take(self.regimes + len(edges) * np.arange(len(drawn))[:, None])
+            net += self.pricing.held((earned * np.abs(positions)).ravel())
+        return np.maximum(net, -1.0)
 
 
-@dataclass(frozen=True, repr=False, eq=False)
 class TradedFutures:
-    """The rules' returns on the same futures."""
+    """The rules' returns on the same futures.
 
-    futures: Futures
-    rules: Sequence[TradedRule]
-    terms: Terms
-    rates: Rates
-    n_paths: int
+    A rule that is mostly long gains from the market's drift, which its verdict has counted already.
+    So what each makes on the first ``n_pilot`` paths is taken off its edges.
+    """
 
-    @property
-    def horizon(self) -> int:
-        return self.futures.horizon
+    def __init__(
+        self,
+        futures: Futures,
+        rules: Sequence[TradedRule],
+        terms: Terms,
+        rates: Rates,
+        n_paths: int,
+        n_pilot: int,
+    ) -> None:
+        self._futures, self._terms, self._rates = futures, terms, rates
+        self.n_paths, self.horizon = n_paths, futures.horizon
+        rows_a_day = 1 + max(each.rule.memory for each in rules) / self.horizon
+        self.days_a_task = int(min(_DAYS_A_TASK, _ROWS_A_TASK / rows_a_day))
+        # A short run keeps its work, which the pilot, the outcomes and the bands all need.
+        self._keeps = max(n_paths, n_pilot) * self.horizon * len(rules) <= _MOST_KEPT
+        self._stretches: dict[tuple[int, int], _Stretch] = {}
+        self._returns: dict[tuple[int, int, int], Floats] = {}
+        self._rules = self._centred(rules, n_pilot)
 
-    @property
-    def days_a_task(self) -> int:
-        rows_a_day = 1 + max(each.rule.memory for each in self.rules) / self.horizon
-        return int(min(_DAYS_A_TASK, _ROWS_A_TASK / rows_a_day))
-
-    def centred(self, n_paths: int) -> Self:
-        """With edges less what the rules make on the first paths without any.
-
-        A rule that is mostly long gains from the market's drift, which its verdict has counted.
-        """
-        judged = {place: each for place, each in enumerate(self.rules) if each.edges is not None}
-        n_regimes = len(self.rules[0].rule.regimes.categories)
-        made, sizes = np.zeros((2, len(self.rules), n_regimes))
-        for paths in chunks(n_paths * bool(judged), LANES * (1 + self.days_a_task // (LANES * self.horizon))):
-            market = self._market(paths)
-            excess, delay = market.pricing.excess, market.pricing.delay
-            for place, each in judged.items():
-                positions = self._positions(each.rule, market.bars).ravel()[: len(excess) - delay]
-                regimes = market.regimes.ravel()[: len(positions)]
-                made[place] += np.bincount(regimes, positions * excess[delay:], n_regimes)
-                sizes[place] += np.bincount(regimes, np.abs(positions), n_regimes)
-        unearned = np.divide(made, sizes, out=np.zeros_like(made), where=sizes > 0)
-        rules = [
-            each if each.edges is None else each._replace(edges=each.edges - own[:, None])
-            for each, own in zip(self.rules, unearned, strict=True)
-        ]
-        return replace(self, rules=rules)
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_stretches": {}, "_returns": {}}
 
     def batches(self, groups: slice, rules: Sequence[int]) -> Iterator[Batch]:
-        market = self._market(slice(groups.start * LANES, groups.stop * LANES))
-        rows = np.arange(market.regimes.size, dtype=np.uint32).reshape(-1, LANES, self.horizon + 1)
+        key, stretch = (groups.start, groups.stop), None
+        shape = groups.stop - groups.start, LANES, self.horizon + 1
+        rows = np.arange(np.prod(shape), dtype=np.uint32).reshape(shape)
         days = np.ascontiguousarray(rows[:, :, :-1].mT)
-        for rule, edges in (self.rules[place] for place in rules):
-            positions = self._positions(rule, market.bars)
-            net = DailyRecord.of(positions.ravel(), market.pricing, ruin=False).net
-            if edges is not None:
-                codes = np.arange(len(edges))
-                shifts = (codes % _DRAWS_A_PATH * _BITS_A_DRAW).astype(np.uint64)
-                drawn = edges[codes, (market.bars.spare_bits[:, None] >> shifts) % _N_DRAWS]
-                earned = np.abs(positions) * np.take_along_axis(drawn, market.regimes, axis=1)
-                net += market.pricing.held(earned.ravel())
-            yield Batch(np.maximum(net, -1.0, out=net), days)
+        for place in rules:
+            if (returns := self._returns.get((*key, place))) is None:
+                stretch = stretch or self._stretches.pop(key, None) or self._stretch(groups)
+                returns = stretch.returns(*self._rules[place])
+            if self._keeps:
+                self._returns[*key, place] = returns
+            yield Batch(returns, days)
 
-    def _market(self, paths: slice) -> _Market:
-        bars, fill = self.futures.bars(paths), self.terms.fill
-        closes = _from_today(1.0, bars.closes).ravel()
-        opens = closes if fill == "close" else _from_today(1.0, bars.prices("open")).ravel()
-        pricing = Pricing.from_arrays(*fill_moves(opens, closes, fill), self.rates, self.terms)
-        return _Market(bars, pricing, _from_today(self.futures.model.regime, bars.regimes))
+    def _centred(self, rules: Sequence[TradedRule], n_pilot: int) -> list[TradedRule]:
+        judged = [each.rule for each in rules if each.edges is not None]
+        sums: dict[FutureRule, list[Floats]] = {rule: [] for rule in judged}
+        for groups in tasks(self, n_pilot * bool(judged)):
+            stretch = self._stretch(groups)
+            for rule in judged:
+                sums[rule].append(stretch.sums(rule))
+            if self._keeps and groups in tasks(self, self.n_paths):
+                self._stretches[groups.start, groups.stop] = stretch
 
-    def _positions(self, rule: FutureRule, bars: FutureBars) -> Floats:
-        """No order is given that would be filled on the next path."""
-        positions = rule.positions(bars).copy()
-        positions[:, max(self.horizon - self.terms.delay, 0) :] = 0.0
-        return positions
+        def centred(rule: FutureRule, edges: Floats | None) -> TradedRule:
+            if edges is None:
+                return TradedRule(rule, None)
+            made, sizes = np.sum(sums[rule], axis=0)
+            return TradedRule(rule, edges - (made / np.maximum(sizes, 1e-300))[:, None])
+
+        return [centred(*each) for each in rules]
+
+    def _stretch(self, groups: slice) -> _Stretch:
+        bars = self._futures.bars(slice(groups.start * LANES, groups.stop * LANES))
+        return _Stretch(bars, self._futures.model.regime, self._terms, self._rates)
 
 
 def _from_today(today: float, future: np.ndarray) -> np.ndarray:
-    return np.hstack([np.full((len(future), 1), today), future])
+    whole = np.empty((len(future), future.shape[1] + 1), future.dtype)
+    whole[:, 0], whole[:, 1:] = today, future
+    return whole

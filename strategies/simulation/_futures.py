@@ -22,11 +22,12 @@ from strategies._inputs import Floats
 Codes = NDArray[np.int64]
 
 _FITTED_BARS, _DRAWN_BARS = 2520, 5040  # the latest
-_FEWEST_REAL_OPENS = 100
+_FEWEST_BARS, _FEWEST_REAL_OPENS = 10, 100
 _LEVELS = 10  # of variance, each with a chain of regimes
 _CEILING = 4  # times the highest variance so far, or a very long path could explode
 _ABREAST = 8  # paths that take turns, as each step must wait for its own path's last
 _BARS_AT_ONCE = 100_000
+_KNOTS = 500  # quantiles of a forecast, between which the others lie on a line
 _MOST_SCALING = 30  # of the variance; more is a mistake of units
 
 
@@ -64,13 +65,15 @@ class MarketModel(NamedTuple):
         """From checked prices, and the regime at each close."""
         returns = np.diff(np.log(prices["close"].to_numpy()))
         shapes, is_drawn = _shapes(prices), _drawn(prices, fill)
+        if len(returns) < _FEWEST_BARS:
+            raise ValueError(f"A forward simulation needs at least {_FEWEST_BARS + 1} closes.")
         if not ((returns[is_drawn] < 0).any() and (returns[is_drawn] >= 0).any()):
             raise ValueError("A forward simulation needs a history with both rises and falls.")
         recent = returns[-_FITTED_BARS:]
         fit, opening = garch.fit_to_forecast(recent if recent.any() else returns)
         variances = garch.run_filter(returns, fit.point, opening).variances[:, 0]
         omega, alpha, gamma, beta, _ = garch.unpack(fit.point)[0][0].tolist()
-        # The first bars have no forecast worth the name.
+        # The first bar had no forecast.
         volatility = np.sqrt(np.append(np.mean(returns**2), variances[:-1]))
         days = np.flatnonzero(is_drawn)[-_DRAWN_BARS:]
         edges = np.quantile(variances, np.arange(1, _LEVELS) / _LEVELS)
@@ -157,9 +160,10 @@ class Futures:
         change to each of its moves. So the paths' value at risk is the forecast's.
         """
         totals, squares = self._sums(n_paths)
-        totals[totals.argsort(kind="stable")] = outlook.return_quantiles(
-            (np.arange(n_paths) + 0.5) / n_paths
-        )
+        odds = np.arange(0.5, n_paths) / np.arange(0.5, n_paths)[::-1]
+        knots = np.geomspace(odds[0], odds[-1], _KNOTS)
+        quantiles = outlook.return_quantiles(knots / (1 + knots))
+        totals[totals.argsort()] = np.interp(np.log(odds), np.log(knots), quantiles)
         scale = float(np.sqrt(outlook.variance[-1] / squares.mean()))
         return replace(self, scale=scale, totals=totals)
 

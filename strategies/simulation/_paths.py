@@ -85,7 +85,7 @@ def equity_of(
         for batch in paths.batches(groups, [rule]):
             _compound(*batch, marks, groups.start * LANES, sums, equity)
 
-    run_threads(run, _tasks(paths, n_paths), n_jobs)
+    run_threads(run, tasks(paths, n_paths), n_jobs)
     return equity[:, :n_paths]
 
 
@@ -97,8 +97,8 @@ def _sums_of(paths: Paths, n_rules: int, n_jobs: int | None, progress: bool) -> 
         for batch, own in zip(paths.batches(groups, range(n_rules)), sums, strict=True):
             _compound(*batch, no_marks, groups.start * LANES, own, np.empty((0, 0)))
 
-    tasks = _tasks(paths, paths.n_paths)
-    for _ in track(map_threads(run, tasks, n_jobs), len(tasks), "Simulating", progress):
+    work = tasks(paths, paths.n_paths)
+    for _ in track(map_threads(run, work, n_jobs), len(work), "Simulating", progress):
         pass
     return sums
 
@@ -107,7 +107,8 @@ def _whole_groups(n_paths: int) -> int:
     return -(-n_paths // LANES)
 
 
-def _tasks(paths: Paths, n_paths: int) -> list[slice]:
+def tasks(paths: Paths, n_paths: int) -> list[slice]:
+    """The groups of the first ``n_paths`` that are worked on together."""
     return chunks(_whole_groups(n_paths), 1 + paths.days_a_task // (LANES * paths.horizon))
 
 

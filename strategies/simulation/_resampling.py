@@ -11,7 +11,7 @@ from _regimes_base.checks import number, unknown, whole_number
 from _regimes_base.frames import dated
 from _regimes_base.kernels import kernel
 
-from ._limits import MAX_HORIZON
+from ._limits import MAX_HORIZON, check_size
 
 METHODS = ("stationary", "circular", "iid")
 LANES = 32  # paths that advance in step, so that the kernels' inner loops vectorise

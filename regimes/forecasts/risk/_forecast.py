@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
@@ -55,6 +56,11 @@ class RiskForecast(Result):
     def causality(self) -> Causality:
         """How far it is known that no forecaster looks ahead: "built in" if none is your own."""
         return self._models.causality
+
+    @property
+    def as_of(self) -> Hashable:
+        """The last close."""
+        return self._models.history.dates[-1]
 
     @cached_property
     def variance(self) -> pd.DataFrame:

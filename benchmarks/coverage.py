@@ -112,8 +112,13 @@ def forward_record(close: pd.Series, step: int = 63, horizon: int = 21) -> pd.Da
     for day in range(756, len(close) - horizon):
         regular, chosen = day % step == 0, wild[day] and day % 5 == 0
         if regular or chosen:
+            past = close.iloc[: day + 1]
             forward = strategies.simulate_forward(
-                close.iloc[: day + 1], labels, horizon=horizon, n_paths=2000, random_state=day
+                past,
+                labels,
+                risk=regimes.forecast_risk(past, horizon),
+                horizon=horizon,
+                random_state=day,
             )
             made = strategies.backtest(close.iloc[day : day + horizon + 1], positions).metrics
             held = _holds(forward.summary().loc[list(names)], made["total_return"])

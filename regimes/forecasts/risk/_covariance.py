@@ -14,11 +14,12 @@ from _regimes_base.series import day_name, periods_per_year
 from _regimes_base.wording import bar_count
 from strategies.portfolios import ManyPrices, Panel
 
+from ._context import Context, Implied
 from ._forecasters import RIVALS, checked_horizon
 from ._horizon import MIX
 from ._members import Members
 from ._portfolio import PortfolioRisk
-from ._run import forecast_risk
+from ._run import risk_in_context
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -107,7 +108,12 @@ class CovarianceForecast(Result):
 
 
 def forecast_covariance(
-    prices: ManyPrices, horizon: int = 5, *, evaluate_from: Day | None = None
+    prices: ManyPrices,
+    horizon: int = 5,
+    *,
+    market: pd.Series | pd.DataFrame | None = None,
+    implied: Implied | None = None,
+    evaluate_from: Day | None = None,
 ) -> CovarianceForecast:
     """Forecast the covariance of several symbols at every close, from the prices up to it.
 
@@ -124,6 +130,8 @@ def forecast_covariance(
         Each symbol's bars by name, or a column of closes for each.
     horizon : int
         In bars.
+    market, implied : optional
+        An index and its implied volatility, such as SPX and the VIX, as for :func:`forecast_risk`.
     evaluate_from : date, optional
         Learn from all the history, but keep the record from this day.
 
@@ -141,5 +149,6 @@ def forecast_covariance(
     True
     """
     horizon = checked_horizon(horizon)
-    members = Members(Panel.of(prices), partial(forecast_risk, horizons=horizon), [horizon])
+    each = partial(risk_in_context, horizons=(horizon,), context=Context.of(market, implied))
+    members = Members(Panel.of(prices), each, [horizon])
     return CovarianceForecast(horizon, members, evaluate_from)

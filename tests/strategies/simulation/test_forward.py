@@ -133,7 +133,9 @@ def test_a_bounce_in_the_closes_is_not_earned_from_the_open():
         simulate_forward(bars, ["all"] * 3000, fill=fill)["mean_reversion"].risk["median"]
         for fill in ("close", "intraday")
     )
-    assert at_close > 0.04
+    expected = edge_test(bars, "mean_reversion").expected_bps
+    assert expected > 10
+    assert at_close == pytest.approx(21 * expected / 1e4, abs=0.004)
     assert abs(by_day) < 0.015
 
 
@@ -218,7 +220,8 @@ def test_a_regime_that_never_occurred_changes_nothing(close, labels):
 def test_a_regime_first_seen_today_is_simulated(close, labels):
     labels.iloc[-1] = "panic"
     forward = simulate_forward(close, labels, horizon=1, cost_bps=0)
-    assert forward["buy_and_hold"].loss_probability == pytest.approx(0.5, abs=0.02)
+    falls = (close.diff() < 0).mean()
+    assert forward["buy_and_hold"].loss_probability == pytest.approx(falls, abs=0.02)
 
 
 def test_what_cannot_be_simulated_is_named(close, labels):

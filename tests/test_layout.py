@@ -1,6 +1,8 @@
 """What import-linter does not hold: no cycles between modules, and one mark for private ones."""
 
 import ast
+import re
+from collections import Counter
 from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
@@ -33,3 +35,9 @@ def test_no_module_imports_itself_by_way_of_others():
 def test_every_module_is_private_but_two():
     public = [name for name in MODULES if name.startswith(PUBLIC) and "._" not in name]
     assert sorted(public) == ["regimes.returns", "regimes.volatility"]
+
+
+def test_each_class_has_a_name_of_its_own():
+    sources = (path.read_text(encoding="utf-8") for path in MODULES.values())
+    names = Counter(name for text in sources for name in re.findall(r"^class (\w+)", text, re.M))
+    assert [name for name, count in names.items() if count > 1] == []

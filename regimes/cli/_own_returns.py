@@ -7,7 +7,7 @@ import pandas as pd
 from regimes.data import read_returns
 from regimes.report.sentences._formats import RETURN_FIGURES, p_value
 from regimes.research._inputs import Inputs
-from regimes.research._own_returns import returns_tables
+from regimes.research._own_returns import MOST_MARKETS, returns_tables
 from regimes.research._strategy import Strategy
 
 from ._settings import Settings
@@ -23,6 +23,12 @@ def split_returns(
     reading = settings.model_dump(include={"start", "end", "date_order", "decimal"})
     own = read_returns(settings.returns, settings.returns_unit, settings.returns_column, **reading)
     own = own.rename(settings.returns_column or Path(settings.returns).stem)
+    if len(inputs.markets) > MOST_MARKETS:
+        say(
+            f"Your returns are split by the regimes of the first {MOST_MARKETS} of the "
+            f"{len(inputs.markets):,} sources. Put first those that you want.",
+            "dim",
+        )
     return returns_tables(own, inputs, strategy)
 
 

@@ -10,7 +10,6 @@ from statsmodels.stats.multitest import multipletests
 
 import regimes
 from regimes.research.sections import SECTIONS
-from regimes.research.sections._section import Examination
 
 INDICES = [
     ("SPX", "low", 4067, 1.85, 1.60, [794, 1057, 1059, 1157], "none"),
@@ -188,10 +187,10 @@ def test_today_runs_no_simulation(monkeypatch):
 
 
 def test_a_markets_rows_are_small_and_the_same_in_another_process():
-    subject = regimes.study({"x": regimes.synthetic_prices(3000)}).subjects["x"]
-    sections = {name: SECTIONS[name].rows for name in ("edges", "today")}
+    part = regimes.study({"x": regimes.synthetic_prices(3000)})["x"]
     here, there = (
-        Examination(each, sections).run() for each in (subject, pickle.loads(pickle.dumps(subject)))
+        [SECTIONS[name].rows(each) for name in ("edges", "today", "records")]
+        for each in (part, pickle.loads(pickle.dumps(part)))
     )
     assert repr(here) == repr(there)
     assert len(pickle.dumps(here)) < 8_000

@@ -1,6 +1,6 @@
 """The engine for one symbol: positions become a record of daily results."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,8 @@ from strategies._inputs import Floats
 
 from ._metrics import Sums
 from ._pricing import Pricing, frozen
+
+_Totals: TypeAlias = tuple[float, float, float, float, float, int, int]
 
 _N_SUMS = len(Sums._fields)
 _CELLS_A_TASK = 250_000
@@ -51,12 +53,12 @@ def run_rules(
 ) -> Floats:
     """The :class:`Sums` of each row of ``positions``; its returns go to ``net`` if given."""
     n_days = len(pricing.moves)
-    sums, days = np.empty((len(positions), _N_SUMS)), np.arange(n_days, dtype=np.uint32)[:, None]
+    sums = np.empty((len(positions), _N_SUMS))
 
     def run(rules: slice) -> None:
         scratch = np.empty((3, n_days))
         kept = scratch[2:] if net is None else net[rules]
-        _run_each(frozen(positions[rules]), pricing, True, *scratch[:2], days, kept, sums[rules])
+        _run_each(frozen(positions[rules]), pricing, True, *scratch[:2], kept, sums[rules])
 
     run_threads(run, chunks(len(positions), 1 + _CELLS_A_TASK // (n_days + 1)), n_jobs)
     return sums
@@ -117,38 +119,49 @@ def _drifted(weight: float, gain: float, move: float, night: float) -> float:
     return weight if weight == -1.0 else drifted
 
 
-@kernel
+@kernel(inline="always")
+def _added(totals: _Totals, net: float, cash: float, held: float, traded: float) -> _Totals:
+    """One more day in those of the :class:`Sums` that do not depend on the days' order."""
+    total, squares, shortfall, turnover, exposure, invested, won = totals
+    excess = net - cash
+    return (
+        total + excess,
+        squares + excess * excess,
+        shortfall + excess * min(excess, 0.0),
+        turnover + traded,
+        exposure + abs(held),
+        invested + (held != 0.0),
+        won + ((held != 0.0) & (net > 0.0)),
+    )
+
+
+@kernel(fastmath={"reassoc"})
 def _tally(
     net: Floats,
     cash: Floats,
     held: Floats,
     traded: Floats,
-    days: NDArray[np.uint32],
-    path: int,
+    days: NDArray[np.uint32] | None,
     out: Floats,
 ) -> None:
-    """Write the :class:`Sums` of one column of ``days`` to ``out``."""
+    """Write the :class:`Sums` of those ``days``, or of all, to ``out``."""
+    n_days = len(net) if days is None else len(days)
     growth = of_peak = trough = 1.0
-    total = squares = shortfall = turnover = exposure = 0.0
-    under_water = longest = invested = won = 0
-    for step in range(len(days)):
-        day = days[step, path]
-        growth *= 1.0 + net[day]
-        of_peak = min(of_peak * (1.0 + net[day]), 1.0)
+    under_water = longest = 0
+    totals = 0.0, 0.0, 0.0, 0.0, 0.0, 0, 0
+    for step in range(n_days):
+        day = step if days is None else days[step]
+        growth, of_peak = growth * (1.0 + net[day]), min(of_peak * (1.0 + net[day]), 1.0)
         trough = min(trough, of_peak)
         under_water = (under_water + 1) * (of_peak < 1.0 - 1e-12)
         longest = max(longest, under_water)
-        excess = net[day] - cash[day]
-        total += excess
-        squares += excess * excess
-        shortfall += excess * min(excess, 0.0)
-        turnover += traded[day]
-        exposure += abs(held[day])
-        invested += held[day] != 0.0
-        won += (held[day] != 0.0) & (net[day] > 0.0)
-    out[0], out[1], out[2], out[3] = len(days), growth, trough, longest
-    out[4], out[5], out[6] = total, squares, shortfall
-    out[7], out[8], out[9], out[10] = turnover, exposure, invested, won
+        if days is not None:
+            totals = _added(totals, net[day], cash[day], held[day], traded[day])
+    if days is None:  # days in a row vectorise, in a loop of their own
+        for day in range(n_days):
+            totals = _added(totals, net[day], cash[day], held[day], traded[day])
+    out[0], out[1], out[2], out[3] = n_days, growth, trough, longest
+    out[4], out[5], out[6], out[7], out[8], out[9], out[10] = totals
 
 
 @kernel
@@ -162,7 +175,7 @@ def _tally_each(
 ) -> None:
     for group in range(len(days)):
         for path in range(days.shape[2]):
-            _tally(net, cash, held, traded, days[group], path, sums[group, path])
+            _tally(net, cash, held, traded, days[group, :, path], sums[group, path])
 
 
 @kernel
@@ -172,11 +185,10 @@ def _run_each(
     ruin: bool,
     held: Floats,
     traded: Floats,
-    days: NDArray[np.uint32],
     net: Floats,
     sums: Floats,
 ) -> None:
     for rule in range(len(positions)):
         own = net[rule % len(net)]  # one row serves them all where only the sums are wanted
         _trade(positions[rule], pricing, ruin, own, held, traded)
-        _tally(own, pricing.cash, held, traded, days, np.intp(0), sums[rule])
+        _tally(own, pricing.cash, held, traded, None, sums[rule])

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from _regimes_base.checks import known_name, unknown
 from regimes.data._options import named_day
 from strategies import FILLS, Terms
+from strategies.simulation import check_forward_size
 
 
 class SettingsError(ValueError):
@@ -104,3 +105,8 @@ class Method(Checked):
             raise ValueError(
                 f"evaluate_from must be a date like 2014-06-21, 2014-06 or 2014; got {given!r}."
             ) from None
+
+    @model_validator(mode="after")
+    def _can_be_simulated(self) -> Self:
+        check_forward_size(self.n_paths, self.horizon)
+        return self

@@ -125,16 +125,17 @@ class FixedRules(Policy):
         sizing = sizing_volatility(prices, market.method.size_by, self.rules)
         if not self.needs_regimes:
             return Choice(decide(prices, self.by_regime[None], volatility=sizing), self.name)
-        rules = self._by_label(market.labels)
+        rules = self.by_label(market.labels)
         return Choice(decide_by_regime(prices, rules, market.labels, volatility=sizing), self.name)
 
     def next_rule(
         self, market: Situation, in_force: Mapping[Hashable, str], regime: Hashable
     ) -> NextRule | None:
-        rule = self.by_regime.get(None) or self._by_label(market.labels).get(regime)
+        rule = self.by_regime.get(None) or self.by_label(market.labels).get(regime)
         return rule and partial(_unchecked, rule)
 
-    def _by_label(self, labels: pd.Series) -> dict[Hashable, strategies.Rule]:
+    def by_label(self, labels: pd.Series) -> dict[Hashable, strategies.Rule]:
+        """The rules, under the regimes' own spelling."""
         rules: dict[Hashable, strategies.Rule] = {}
         for name, rule in self.by_regime.items():
             if (label := known_regime(str(name), labels)) in rules:

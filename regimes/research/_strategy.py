@@ -1,9 +1,11 @@
 """The one strategy: from markets and their regimes to positions, for one symbol or many."""
 
+from __future__ import annotations
+
 import logging
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import pandas as pd
 
@@ -15,10 +17,21 @@ from strategies.rules import DecidedPositions, OwnRule
 
 from ._document import Row
 from ._method import Method
-from ._policies import FixedRules, NextRule, Policy, Situation, TradeEdges, known_regime
+from ._policies import (
+    USUAL_RULES,
+    FixedRules,
+    NextRule,
+    Policy,
+    Situation,
+    TradeEdges,
+    known_regime,
+)
 from ._portfolio_options import PortfolioPlan
 from ._rules import Rules
 from ._verdicts import why_untradable
+
+if TYPE_CHECKING:
+    from strategies.simulation import RuleOrByRegime
 
 logger = logging.getLogger("regimes.research")
 
@@ -113,6 +126,22 @@ class Strategy:
         rules = *self.policy.rules, *self.tested.values()
         is_own = any(isinstance(rule, OwnRule) for rule in rules)
         return type(self.detector) in DETECTORS.values() and not is_own
+
+    def named_rules(self, labels: pd.Series) -> dict[str, RuleOrByRegime]:
+        """The rules that are tested, and the one that is traded if the user chose it."""
+        rules: dict[str, RuleOrByRegime] = {**(self.tested or {name: name for name in USUAL_RULES})}
+        if isinstance(self.policy, FixedRules):
+            rule = self.policy.by_regime.get(None)
+            if rule is not None and self.regime is None:
+                return rules | {str(rule): rule}
+            each = (
+                self.policy.by_label(labels)
+                if rule is None
+                else dict.fromkeys(labels.cat.categories, rule)
+            )
+            traded = each if self.regime is None else [known_regime(self.regime, labels)]
+            rules[self.name] = {regime: each[regime] for regime in each if regime in traded}
+        return rules
 
     def portable(self, detection: Detection, tested: Mapping[str, DecidedPositions]) -> Self:
         """For one market's tables, with the answers of the user's code in place of that code."""

@@ -25,11 +25,10 @@ from regimes.forecasts import Forecast
 from regimes.forecasts.odds import RegimeForecast
 from regimes.forecasts.odds._run import regime_odds
 from regimes.forecasts.risk import RiskForecast, forecast_risk
-from regimes.forecasts.risk._forecasters import checked_horizon
+from regimes.forecasts.risk._forecasters import LONGEST_HORIZON
 from regimes.forecasts.risk._history import TooShortError
 from regimes.returns import directions, log_returns
 from strategies.rules import DecidedPositions
-from strategies.simulation._resampling import check_size
 
 from . import _forecasts as forecasts
 from ._forecast_trading import trade_forecasts
@@ -254,26 +253,30 @@ class SymbolStudy(Result):
 
     @cached_property
     def forward(self) -> strategies.ForwardSimulation | None:
-        """The coming ``horizon`` bars, as volatile as ``risk`` expects.
+        """The study's rules over the coming ``horizon`` bars of the market that ``risk`` expects.
 
         None if the history has too little to draw from, such as under 100 bars of this regime.
         """
-        n_paths, horizon = check_size(self.method.n_paths, self.method.horizon, n_rules=3)
         if (self.labels == self.regime).sum() < FEWEST_DAYS:
             return None
         try:
-            return strategies.simulate_forward(
+            forward = strategies.simulate_forward(
                 self.market.prices,
                 self.labels,
-                horizon=horizon,
-                n_paths=n_paths,
-                variance=self._variance_ahead(horizon),
+                rules=self.strategy.named_rules(self.labels),
+                horizon=self.method.horizon,
+                n_paths=self.method.n_paths,
+                terms=self.terms,
+                risk=self.risk if self.method.horizon <= LONGEST_HORIZON else None,
+                evaluate_from=self.method.evaluate_from,
                 random_state=self.method.seed,
-                **vars(self.terms),
             )
         except ValueError as error:
             logger.warning("%s is not simulated forward. %s", self.market.name, error)
             return None
+        for rule, reason in forward.left_out.items():
+            logger.warning("%s is not simulated forward on %s: %s.", rule, self.market.name, reason)
+        return forward
 
     @property
     def odds_horizons(self) -> dict[str, int]:
@@ -349,13 +352,6 @@ class SymbolStudy(Result):
                 with contextlib.suppress(ValueError):
                     found[name] = detector().last_label(self.market.prices)
         return found
-
-    def _variance_ahead(self, bars: int) -> float | None:
-        try:
-            checked_horizon(bars)
-        except ValueError:  # nothing is forecast so far
-            return None
-        return None if self.risk is None else self.risk.forecasts(bars)["mix"].iloc[-1]
 
     @cached_property
     def _examples(self) -> tuple[pd.DataFrame, pd.Series]:

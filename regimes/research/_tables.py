@@ -64,6 +64,27 @@ class StudyTables:
         draw: Callable[[Charts], object] | None,
     ) -> None:
         """Keep the missing rows. Sums follow the symbols' order, so none depends on the cores."""
+        here = [each for each in sections if each.runs_rules]
+        if not here or all(part.strategy.is_built_in for part in self._parts.values()):
+            self._answer(sections, covered, charted, draw, self._workers)
+        else:
+            self._answer(
+                [each for each in sections if not each.runs_rules],
+                covered,
+                charted,
+                draw,
+                self._workers,
+            )
+            self._answer(here, covered, charted, draw, None)
+
+    def _answer(
+        self,
+        sections: Sequence[Section],
+        covered: Mapping[str, Collection[str]],
+        charted: Collection[str],
+        draw: Callable[[Charts], object] | None,
+        workers: Workers | None,
+    ) -> None:
         wanted = [(each, set(covered[each.name])) for each in sections if each.rows]
         requests = {}
         for symbol, part in self._parts.items():
@@ -77,10 +98,15 @@ class StudyTables:
             }
             charts = [each.charts for each in sections if each.charts and symbol in charted]
             if missing or charts:
-                requests[symbol] = _Request(part.portable(), missing, charts)
+                requests[symbol] = _Request(part.portable() if workers else part, missing, charts)
         folds = {each.name: each.fold for each in sections if each.fold}
         folded: dict[str, list[Row]] = {}
-        answers = self._workers.map(_Request.answer, list(requests.values()), "Studying")
+        asked = list(requests.values())
+        answers = (
+            workers.map(_Request.answer, asked, "Studying")
+            if workers
+            else map(_Request.answer, asked)
+        )
         for symbol, (rows, drawn) in zip(requests, answers, strict=True):
             if draw:
                 draw(drawn)

@@ -1,7 +1,6 @@
 """Fans of simulated equity curves."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,25 +11,9 @@ from _regimes_base.charts import BLUE, INK, PALETTE, axes
 from _regimes_base.wording import bar_count, bar_name, capitalised, never_certain, rule_name
 from strategies._curves import MOST_RULES, draw_curve, equity_axes, rule_label
 
+from ._fan import Fan
+
 _FAN_POINTS = 64
-
-
-class Fan(NamedTuple):
-    """What is drawn of a simulation, under the names that it has there."""
-
-    name: Hashable
-    bands: pd.DataFrame
-    realised: pd.Series | None
-    risk: pd.Series
-    loss_probability: float
-    level: float
-    n_paths: int
-    horizon: int
-    periods_per_year: float
-
-    @classmethod
-    def of(cls, simulation: object) -> "Fan":
-        return cls(*(getattr(simulation, name) for name in cls._fields))
 
 
 def plot_simulation(run: Fan, ax: Axes | None) -> Axes:

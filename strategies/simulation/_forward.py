@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
@@ -19,6 +20,7 @@ from strategies.engine._terms import Terms
 from strategies.rules._builtin import buy_and_hold
 from strategies.rules._decisions import as_rule
 
+from ._fan import Fan
 from ._future_rules import FutureRule, NotSimulatedError, RuleOrByRegime
 from ._future_trades import TradedFutures, TradedRule
 from ._futures import Futures, MarketModel, Outlook
@@ -32,7 +34,7 @@ if TYPE_CHECKING:
 MAX_REGIMES = 100
 
 _USUAL_RULES = ("mean_reversion", "follow_through")
-_PILOT_PATHS, _PILOT_PATHS_IF_SLOW, _PILOT_BARS = 10_000, 2000, 2_000_000
+_PILOT_PATHS, _FEWEST_PILOT_PATHS, _PILOT_BARS = 10_000, 2000, 2_000_000
 
 
 class MarketRisk(Protocol):
@@ -70,9 +72,11 @@ class ForwardSimulation(RuleComparison):
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the rules' fans."""
-        from ._charts import Fan, plot_forward
+        return self.chart()(ax)
 
-        return plot_forward([Fan.of(run) for run in self.simulations.values()], self.regime, ax)
+    def chart(self) -> Callable[[Axes | None], Axes]:
+        """:meth:`plot` as plain figures, which can be sent to another process."""
+        return partial(_draw, [Fan.of(run) for run in self.simulations.values()], self.regime)
 
     @property
     def title(self) -> str:
@@ -172,9 +176,10 @@ def simulate_forward(
     )
 
     has_own = any(each.rule.is_own for each in traded.values())
-    pilot = _whole_groups(
-        min(_PILOT_PATHS_IF_SLOW if has_own else _PILOT_PATHS, _PILOT_BARS // horizon)
-    )
+    # A path depends on how many there are only with a forecast, which ranks them.
+    n_alike = _PILOT_PATHS if risk is None and not has_own else _FEWEST_PILOT_PATHS
+    n_alike = n_alike if risk is None else max(n_alike, n_paths)
+    pilot = _whole_groups(min(n_alike, _PILOT_PATHS, _PILOT_BARS // horizon))
     futures = Futures(model, horizon, int(generator(random_state).integers(2**63)))
     if risk is not None:
         _check_risk(risk, variance, dates[-1])
@@ -199,6 +204,12 @@ def simulate_forward(
     return ForwardSimulation(
         simulations, dates[-1], regimes[-1], direction, volatility, terms, left_out
     )
+
+
+def _draw(fans: list[Fan], regime: Hashable, ax: Axes | None) -> Axes:
+    from ._charts import plot_forward
+
+    return plot_forward(fans, regime, ax)
 
 
 def _by_name(

@@ -16,6 +16,7 @@ from _regimes_base.inference import tails
 from _regimes_base.results import Result
 from _regimes_base.wording import bar_count
 
+from ._fan import Fan
 from ._paths import OUTCOMES, Paths, equity_of, outcomes_of
 
 if TYPE_CHECKING:
@@ -137,7 +138,7 @@ class Simulation(Result):
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the fan, with the realised curve."""
-        from ._charts import Fan, plot_simulation
+        from ._charts import plot_simulation
 
         return plot_simulation(Fan.of(self), ax)
 
@@ -191,7 +192,7 @@ class RuleComparison(Result):
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw every rule's fan and realised curve."""
-        from ._charts import Fan, plot_comparison
+        from ._charts import plot_comparison
 
         fans = [Fan.of(run) for run in self.simulations.values()]
         return plot_comparison(fans, self.probability_better, ax)

@@ -23,6 +23,8 @@ Forecaster: TypeAlias = Callable[[pd.DataFrame, int], pd.Series]
 # The same for one market, on the rows of its history.
 Walk: TypeAlias = Callable[[int], np.ndarray]
 
+LONGEST_HORIZON = LONGEST_WINDOW // 4
+
 _RECENT = 21
 _RISKMETRICS_HALF_LIFE = float(np.log(0.5) / np.log(0.94))
 
@@ -111,4 +113,4 @@ def own_variances(
 
 
 def checked_horizon(horizon: object) -> int:
-    return whole_number("horizon", horizon, 1, LONGEST_WINDOW // 4)
+    return whole_number("horizon", horizon, 1, LONGEST_HORIZON)

@@ -53,7 +53,7 @@ def _forward(part: SymbolStudy) -> list[Row]:
 
 
 def _forward_chart(part: SymbolStudy) -> Charts:
-    return {} if part.forward is None else {("forward",): part.forward.plot}
+    return {} if part.forward is None else {("forward",): part.forward.chart()}
 
 
 def _models(part: SymbolStudy) -> list[Row]:
@@ -74,6 +74,6 @@ ROBUSTNESS = Section("robustness", _robustness, is_costly=True)
 BOOTSTRAP = Section("bootstrap", _bootstrap, charts=_fans, is_costly=True)
 DIRECTIONS = Section("direction_transitions", _directions, charts=_directions_chart, is_costly=True)
 TRANSITIONS = Section("regime_transitions", _transitions, is_costly=True)
-FORWARD = Section("forward", _forward, charts=_forward_chart, is_costly=True)
+FORWARD = Section("forward", _forward, charts=_forward_chart, is_costly=True, runs_rules=True)
 MODELS = Section("models", _models, is_costly=True)
 QUALITY = Section("quality", _quality)

@@ -39,6 +39,8 @@ class Section(NamedTuple):
         Adds the next market's rows to those so far, in place of keeping them all.
     is_costly
         With many symbols, the commands compute it only for those that they show in detail.
+    runs_rules
+        It runs the rules anew, so a user's own keep it in this process.
     extends, blank
         The table to whose row it adds columns, and those columns where it was not computed.
     """
@@ -50,5 +52,6 @@ class Section(NamedTuple):
     charts: Callable[[SymbolStudy], Charts] | None = None
     fold: Callable[[list[Row], list[Row]], None] | None = None
     is_costly: bool = False
+    runs_rules: bool = False
     extends: str = ""
     blank: Mapping[str, object] = MappingProxyType({})

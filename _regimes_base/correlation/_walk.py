@@ -32,7 +32,7 @@ _TINY = 1e-9
 _LEAN_SPREAD = 0.3  # of the prior, at zero, for the answer of correlations to a common fall
 
 
-class Correlations:
+class CorrelationWalk:
     """The forecast for the next ``horizon`` bars. No row depends on a later one.
 
     Attributes

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from _regimes_base.correlation import Correlations, Shocks, shared_days
+from _regimes_base.correlation import CorrelationWalk, Shocks, shared_days
 from _regimes_base.kernels import kernel
 from strategies._inputs import Floats, Mask
 
@@ -55,9 +55,9 @@ class JointRisk:
         return shared_days(self._panel.close)
 
     @cached_property
-    def _correlations(self) -> Correlations:
+    def _correlations(self) -> CorrelationWalk:
         shocks = Shocks(self._panel.close[self._rows], self._panel.clocks())
-        return Correlations(shocks, self._bars_in(_WEEKS))
+        return CorrelationWalk(shocks, self._bars_in(_WEEKS))
 
     def _bars_in(self, spans_a_year: int) -> int:
         return max(round(self._panel.periods_per_year / spans_a_year), 1)

@@ -15,7 +15,7 @@ from _regimes_base.series import checked_returns, day_name
 from strategies._inputs import Floats
 
 from ._limits import MAX_HORIZON, check_size
-from ._paths import Batch, mean_returns
+from ._paths import DrawnReturns, mean_returns
 from ._resampling import LANES, Resampler, generator, optimal_block
 from ._simulation import RuleComparison, simulate
 
@@ -184,12 +184,12 @@ class _Resampled:
     def horizon(self) -> int:
         return self.draws.horizon
 
-    def batches(self, groups: slice, rules: Sequence[int]) -> Iterator[Batch]:
+    def batches(self, groups: slice, rules: Sequence[int]) -> Iterator[DrawnReturns]:
         days = self.draws.lanes(groups)
         histories = np.arange(groups.start * LANES, groups.stop * LANES) % _OTHER_HISTORIES
         for rule in rules:
             drift = None if self.drifts is None else self.drifts[rule, histories]
-            yield Batch(self.tables[rule], days, drift)
+            yield DrawnReturns(self.tables[rule], days, drift)
 
 
 def _drifts(

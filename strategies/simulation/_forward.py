@@ -23,7 +23,7 @@ from strategies.rules._decisions import as_rule
 from ._fan import Fan
 from ._future_rules import FutureRule, NotSimulatedError, RuleOrByRegime
 from ._future_trades import TradedFutures, TradedRule
-from ._futures import Futures, MarketModel, Outlook
+from ._futures import Futures, HorizonForecast, MarketModel
 from ._limits import check_forward_size
 from ._resampling import LANES, generator
 from ._simulation import RuleComparison, simulate
@@ -43,7 +43,7 @@ class MarketRisk(Protocol):
     @property
     def as_of(self) -> Hashable: ...
 
-    def at(self, horizon: int) -> Outlook: ...
+    def at(self, horizon: int) -> HorizonForecast: ...
 
 
 @dataclass(frozen=True, repr=False, eq=False)

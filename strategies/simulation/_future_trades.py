@@ -19,7 +19,7 @@ from strategies.evidence._edge import RuleOnMarket, SymbolBets
 
 from ._future_rules import FutureRule
 from ._futures import FutureBars, Futures
-from ._paths import Batch, tasks
+from ._paths import DrawnReturns, tasks
 from ._resampling import LANES
 
 _N_DRAWS = 64  # of a posterior, at even chances; a path's spare bits choose one for each regime
@@ -136,7 +136,7 @@ class TradedFutures:
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"_stretches": {}, "_returns": {}}
 
-    def batches(self, groups: slice, rules: Sequence[int]) -> Iterator[Batch]:
+    def batches(self, groups: slice, rules: Sequence[int]) -> Iterator[DrawnReturns]:
         key, stretch = (groups.start, groups.stop), None
         shape = groups.stop - groups.start, LANES, self.horizon + 1
         rows = np.arange(np.prod(shape), dtype=np.uint32).reshape(shape)
@@ -147,7 +147,7 @@ class TradedFutures:
                 returns = stretch.returns(*self._rules[place])
             if self._keeps:
                 self._returns[*key, place] = returns
-            yield Batch(returns, days)
+            yield DrawnReturns(returns, days)
 
     def _centred(self, rules: Sequence[TradedRule], n_pilot: int) -> list[TradedRule]:
         judged = [each.rule for each in rules if each.edges is not None]

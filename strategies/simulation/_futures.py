@@ -31,7 +31,7 @@ _KNOTS = 500  # quantiles of a forecast, between which the others lie on a line
 _MOST_SCALING = 30  # of the variance; more is a mistake of units
 
 
-class Outlook(Protocol):
+class HorizonForecast(Protocol):
     """A forecast of the market for one horizon, as ``regimes.RiskForecast.at`` gives it."""
 
     @property
@@ -153,7 +153,7 @@ class Futures:
             )
         return replace(self, scale=float(np.sqrt(variance / own)))
 
-    def following(self, outlook: Outlook, n_paths: int) -> Self:
+    def following(self, outlook: HorizonForecast, n_paths: int) -> Self:
         """The first paths, made to end as ``outlook`` forecasts.
 
         The path with the k-th lowest total gets the forecast's k-th quantile, by the same small

@@ -24,7 +24,7 @@ _N_SUMS, _N_STATE = 4, 5
 _STRIDE = 8  # days that a path's state spends in registers
 
 
-class Batch(NamedTuple):
+class DrawnReturns(NamedTuple):
     """One rule's returns on some groups of paths."""
 
     table: Floats
@@ -45,7 +45,7 @@ class Paths(Protocol):
     def days_a_task(self) -> int:
         """The simulated days that fit in the processor's cache at once."""
 
-    def batches(self, groups: slice, rules: Sequence[int]) -> Iterator[Batch]:
+    def batches(self, groups: slice, rules: Sequence[int]) -> Iterator[DrawnReturns]:
         """A batch for each of these rules; the same on each call."""
 
 

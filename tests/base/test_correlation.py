@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from _regimes_base.correlation import Correlations, Shocks, shared_days
+from _regimes_base.correlation import CorrelationWalk, Shocks, shared_days
 
 
 def closes_of(returns):
@@ -30,7 +30,7 @@ def ragged(seed):
 
 def test_a_matrix_is_what_its_formula_says():
     shocks = Shocks(correlated(300, [0.8, 0.5, -0.4, 0.1]))
-    model, half_lives = Correlations(shocks, 5), np.array([4, 16, 64, 1024])
+    model, half_lives = CorrelationWalk(shocks, 5), np.array([4, 16, 64, 1024])
     for row in (20, 63, 64, 299, 100):
         past = shocks.values[: row + 1]
         past = np.column_stack([past, past.sum(axis=1)])
@@ -54,7 +54,7 @@ def test_a_matrix_is_what_its_formula_says():
 @pytest.mark.parametrize("seed", range(9))
 def test_matrices_are_positive_definite_and_give_the_walks_volatilities(seed):
     closes = ragged(seed)
-    model = Correlations(Shocks(closes), 5)
+    model = CorrelationWalk(Shocks(closes), 5)
     exposures = np.random.default_rng(seed).normal(size=closes.shape)
     volatilities = model.volatilities(exposures)
     for row in range(0, 400, 13):
@@ -69,9 +69,9 @@ def test_matrices_are_positive_definite_and_give_the_walks_volatilities(seed):
 def test_cutting_off_the_future_changes_no_correlation(seed):
     closes = ragged(seed)
     closes["early"] = closes[0].shift()
-    whole = Correlations(Shocks(closes), 5)
+    whole = CorrelationWalk(Shocks(closes), 5)
     for row in (25, 127, 128, 152, 253, 311, 390):
-        cut = Correlations(Shocks(closes.iloc[: row + 1]), 5)
+        cut = CorrelationWalk(Shocks(closes.iloc[: row + 1]), 5)
         assert_allclose(cut.matrix(row), whole.matrix(row), atol=1e-9)
 
 
@@ -79,7 +79,7 @@ def test_cutting_off_the_future_changes_no_correlation(seed):
 def test_late_listings_get_their_true_correlations(age):
     closes = correlated(4000, [0.95, 0.95, 0.95, 0.95, 0.0, -0.7], seed=age)
     closes.iloc[:-age, 2:] = np.nan
-    matrix = Correlations(Shocks(closes), 21).matrix(3999)
+    matrix = CorrelationWalk(Shocks(closes), 21).matrix(3999)
     assert_allclose([matrix[0, 2], matrix[2, 3]], 0.9, atol=0.06)
     assert_allclose(matrix[0, 4:], [0.0, -0.665], atol=0.3 if age == 60 else 0.17)
 
@@ -87,7 +87,7 @@ def test_late_listings_get_their_true_correlations(age):
 def test_a_change_of_correlation_is_followed():
     calm, crisis = correlated(1000, [0.3] * 6), correlated(40, [0.95] * 6, seed=1)
     returns = pd.concat([np.log(each).diff().iloc[1:] for each in (calm, crisis)]).to_numpy()
-    model = Correlations(Shocks(closes_of(returns)), 5)
+    model = CorrelationWalk(Shocks(closes_of(returns)), 5)
     before, after = (model.matrix(row)[0, 1:].mean() for row in (998, 1037))
     assert before < 0.25 < 0.45 < after
 
@@ -97,7 +97,8 @@ def test_a_market_that_closes_early_counts_in_full_over_a_week():
     early = np.append(0, halves[:-1, 1]) + halves[:, 0]
     shocks = Shocks(closes_of(np.column_stack([early, halves.sum(axis=1)])))
     day, week = (
-        Correlations(shocks, bars).volatilities(np.ones((3000, 2)))[1000:].mean() for bars in (1, 5)
+        CorrelationWalk(shocks, bars).volatilities(np.ones((3000, 2)))[1000:].mean()
+        for bars in (1, 5)
     )
     # A day shares one half of two with the other market's, and a week nine of ten.
     assert day**2 / 2 - 1 == pytest.approx(0.5, abs=0.05)

@@ -5,7 +5,7 @@ from ._forecast import RiskForecast as RiskForecast
 from ._forecasters import GARCHForecaster as GARCHForecaster
 from ._har import HARForecaster as HARForecaster
 from ._portfolio import PortfolioRisk as PortfolioRisk
-from ._replay import NoPricesError as NoPricesError
+from ._replay import NotReplayedError as NotReplayedError
 from ._replay import Replay as Replay
 from ._run import forecast_risk as forecast_risk
 from ._run import risk_in_context as risk_in_context

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from _regimes_base.causality import Causality, weakest
-from _regimes_base.correlation import FEWEST_RETURNS, Correlations, Shocks, shared_days
+from _regimes_base.correlation import FEWEST_RETURNS, CorrelationWalk, Shocks, shared_days
 from _regimes_base.progress import track
 from strategies.portfolios import Panel, naming
 
@@ -35,7 +35,7 @@ class Members:
         self.dates, self.symbols = self.closes.index, panel.symbols
         self.causality: Causality = "built in"  # of the forecasts that are made so far
         self._variances: dict[int, np.ndarray] = {}
-        self._correlations: dict[int, Correlations] = {}
+        self._correlations: dict[int, CorrelationWalk] = {}
 
     @cached_property
     def trading(self) -> np.ndarray:
@@ -70,10 +70,10 @@ class Members:
                 self._variances[bars] = np.where(self.holdable, standing, np.nan)
         return self._variances[horizon]
 
-    def correlations(self, horizon: int) -> Correlations:
+    def correlations(self, horizon: int) -> CorrelationWalk:
         """Those of the latest horizon are kept."""
         if horizon not in self._correlations:
-            self._correlations = {horizon: Correlations(self._shocks, horizon)}
+            self._correlations = {horizon: CorrelationWalk(self._shocks, horizon)}
         return self._correlations[horizon]
 
     def exposures(self, weights: np.ndarray, horizon: int) -> np.ndarray:

@@ -26,7 +26,7 @@ _BETA_SPREAD = 1.0  # of the prior, at 1, which rules for a holding with few pri
 _CLEAR_LAG = 3.0  # standard errors
 
 
-class NoPricesError(ValueError):
+class NotReplayedError(ValueError):
     """Nothing has prices throughout the period."""
 
 
@@ -112,7 +112,7 @@ def replay(
         index = None
     dates = prices.index if index is None else prices.index.union(index.index)
     if not _covers(dates, first, last):
-        raise NoPricesError(
+        raise NotReplayedError(
             f"There are no prices for all of {day_name(first)} to {day_name(last)}; they run from "
             f"{day_name(prices.index[0])} to {day_name(prices.index[-1])}. Give a longer history, "
             "or a market that has one."
@@ -163,7 +163,9 @@ def _covers(dates: pd.Index, first: pd.Timestamp, last: pd.Timestamp) -> bool:
 def _likest(prices: pd.DataFrame, symbol: Hashable, others: pd.Index) -> tuple[str, pd.Series]:
     """Of ``others`` and their mean, the name and closes of that which ``symbol`` follows best."""
     if others.empty:
-        raise NoPricesError(f"Nothing has prices that could stand in for {symbol}. Give a market.")
+        raise NotReplayedError(
+            f"Nothing has prices that could stand in for {symbol}. Give a market."
+        )
     moves = prices[others].ffill().pct_change()
     mean = (1 + moves.mean(axis=1).fillna(0.0)).cumprod()
     own = prices[symbol].dropna().pct_change().iloc[-_BETA_BARS:]

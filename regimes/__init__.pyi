@@ -1,10 +1,12 @@
 from .daily._ledger import Ledger as Ledger
 from .data import DataError as DataError
+from .data import Holdings as Holdings
 from .data import Market as Market
 from .data import closing_at as closing_at
 from .data import load_markets as load_markets
 from .data import load_prices as load_prices
 from .data import load_series as load_series
+from .data import read_holdings as read_holdings
 from .data import read_returns as read_returns
 from .data import sample_markets as sample_markets
 from .data import sample_prices as sample_prices

@@ -94,10 +94,8 @@ def decimal_mark(prices: Sequence[Column], others: Sequence[Column], usual_point
             "Save them as decimals."
         )
     for columns in ([sample(column) for column in texts[:_SAMPLE]], texts, beside):
-        cells = pc.replace_substring_regex(_bare(_joined(columns)), "[KkMB%]$", "")
-        point, comma = (matches(cells, _grammar(mark)) for mark in ".,")
-        if point.sum() != comma.sum():
-            return "." if point.sum() > comma.sum() else ","
+        if mark := shown_mark(columns):
+            return mark
 
     # Every price is like 998 or 1.002. Only one reading keeps those two close together.
     cells = _joined(texts)
@@ -116,6 +114,13 @@ def decimal_mark(prices: Sequence[Column], others: Sequence[Column], usual_point
         f"the price {quoted(cells[first])} could be {point[first]:g} or {comma[first]:g}, and no "
         "other number settles it. Name the decimal mark: decimal='.' or ',' (--decimal)."
     )
+
+
+def shown_mark(columns: Sequence[pa.Array]) -> str | None:
+    """The decimal mark under which more cells are numbers, if there is one."""
+    cells = pc.replace_substring_regex(_bare(_joined(columns)), "[KkMB%]$", "")
+    point, comma = (matches(cells, _grammar(mark)).sum() for mark in ".,")
+    return None if point == comma else "." if point > comma else ","
 
 
 def _joined(columns: Sequence[pa.Array]) -> pa.Array:

@@ -13,4 +13,6 @@ from ._sample import sample_markets as sample_markets
 from ._sample import sample_prices as sample_prices
 from ._series import load_series as load_series
 from ._synthetic import synthetic_prices as synthetic_prices
+from .holdings._holdings import Holdings as Holdings
+from .holdings._holdings import read_holdings as read_holdings
 from .yahoo._source import cache_dir as cache_dir

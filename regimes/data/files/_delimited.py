@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -17,7 +17,7 @@ from _regimes_base.reading.numbers import matches
 from regimes.data._errors import DataError, listing
 
 from ._headers import ENOUGH_ROWS, MAX_TITLE_ROWS, Header, Row, Top, find_header, read_top
-from ._tables import PADDING, Table, check_size, trimmed
+from ._tables import PADDING, Cells, Table, check_size, trimmed
 
 # In order of preference: the library's own order goes by the look of prose, which a table lacks.
 _ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
@@ -67,6 +67,27 @@ def table_from_text(content: bytes, encoding: str | None) -> Table:
     unknown = [name for name in table.names if not name.isascii() and not meaning(name).role]
     doubt = f"It was read as Windows-1252. If {listing(unknown, 2)} is garbled, {NAME_ENCODING}"
     return replace(table, in_code_page=assumed, notices=[doubt] if assumed and unknown else [])
+
+
+def cells_from_text(
+    content: bytes, encoding: str | None, merit: Callable[[list[Row]], int]
+) -> Cells:
+    """Every row of a small text, split by the first separator whose rows have most ``merit``."""
+    if len(content) > _TOP_BYTES:
+        raise DataError(f"it holds more than the limit of {_TOP_BYTES // 10**6} MB.")
+    content, assumed = _as_utf8(content, encoding)
+    trials = []
+    with _splitting(content, assumed):
+        for separator in _SEPARATORS:
+            ends: list[int] = []
+            rows = list(_rows(_regular(content, separator), _delimiter(separator), ends))
+            trials.append(Cells(rows, [end + 1 for end in [0, *ends]], separator != ";", assumed))
+    cells = max(trials, key=lambda cells: merit(cells.rows))
+    if content.count(b'"') % 2:
+        for row, line in zip(cells.rows, cells.lines, strict=False):
+            if any("\n" in cell for cell in row):
+                raise _open_quote(line)
+    return cells
 
 
 @contextmanager
@@ -225,9 +246,11 @@ def _refuse_open_quote(
     for row, cells in odd_rows.items():
         swallowed[row] |= any("\n" in cell for cell in cells[len(columns) :])
     if swallowed.any():
-        raise DataError(
-            f'line {lines[swallowed.argmax()]}: a quote (") opens and is not closed. Remove it.'
-        )
+        raise _open_quote(lines[swallowed.argmax()])
+
+
+def _open_quote(line: int) -> DataError:
+    return DataError(f'line {line}: a quote (") opens and is not closed. Remove it.')
 
 
 def _surplus(

@@ -51,6 +51,29 @@ class Table:
         return as_text(self.columns[place][row])
 
 
+@dataclass(frozen=True)
+class Cells:
+    """Every row of a sheet or a text, for what has no dates to tell its table by."""
+
+    rows: list[Row]
+    lines: Sequence[int]  # each row's number in the source
+    usual_point: bool = True
+    in_code_page: bool = False
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[Any]]) -> "Cells":
+        """Typed cells as text."""
+        text = [[_without_decimal_mark(cell) for cell in row] for row in rows]
+        return cls(text, range(1, len(text) + 1))
+
+    @classmethod
+    def of_frame(cls, frame: pd.DataFrame) -> "Cells":
+        """A DataFrame's names and rows, with its index unless that only numbers them."""
+        if frame.index.dtype.kind not in "iu" or frame.index.name:
+            frame = frame.reset_index(names=frame.index.name or "symbol", allow_duplicates=True)
+        return cls.of([frame.columns.tolist(), *frame.astype(object).to_numpy().tolist()])
+
+
 def check_size(rows: int, columns: int) -> None:
     """Refuse a table past the limits before memory is spent on it."""
     if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:

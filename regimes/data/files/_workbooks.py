@@ -3,10 +3,9 @@
 import io
 import re
 import zipfile
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
@@ -44,41 +43,48 @@ class _Inspected:
     strays: list[str] = field(default_factory=list)
 
 
-def sheets_in(content: bytes) -> dict[str, Callable[[], Table]]:
-    """A way to make the table of each visible sheet."""
-    from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
+class Workbook:
+    """The visible sheets of an xlsx, xls or ods file."""
 
-    found = _inspect(content)
-    strays = f"{counted(len(found.strays), 'stray cell')} of the workbook"
-    notices = [f"Left out {strays}: {', '.join(found.strays)}."] if found.strays else []
-    try:
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(found.content))
-        shown = [s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        sheets = {name: workbook.get_sheet_by_name(name, load_merged_cells=False) for name in shown}
-    except CalamineError as error:
-        raise DataError(
-            f"it is a workbook that cannot be opened ({' '.join(str(error).split())[:80]}). Open "
-            "it in a spreadsheet, and save it as xlsx or CSV with no password."
-        ) from error
+    def __init__(self, content: bytes) -> None:
+        from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-    def table(name: str) -> Table:
-        last_row, last_column = sheets[name].end or (0, 0)
+        self._found, self._size = _inspect(content), len(content)
+        try:
+            book = CalamineWorkbook.from_filelike(io.BytesIO(self._found.content))
+            shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+            self.sheets = {n: book.get_sheet_by_name(n, load_merged_cells=False) for n in shown}
+        except CalamineError as error:
+            raise DataError(
+                f"it is a workbook that cannot be opened ({' '.join(str(error).split())[:80]}). "
+                "Open it in a spreadsheet, and save it as xlsx or CSV with no password."
+            ) from error
+
+    def rows(self, name: str) -> list[list[Any]]:
+        """The cells of a sheet, in rows of one length."""
+        from python_calamine import CellError
+
+        last_row, last_column = self.sheets[name].end or (0, 0)
         check_size(last_row + 1, last_column + 1)
-        if (last_row + 1) * (last_column + 1) > _FEW_CELLS + 20 * len(content):
+        if (last_row + 1) * (last_column + 1) > _FEW_CELLS + 20 * self._size:
             raise _nearly_empty(last_row + 1, last_column + 1)
         # A failed formula, such as #REF!, must not pass for an empty cell.
-        rows = sheets[name].to_python(skip_empty_area=False, preserve_errors=True)
-        rows = [[cell.value if type(cell) is CellError else cell for cell in row] for row in rows]
+        rows = self.sheets[name].to_python(skip_empty_area=False, preserve_errors=True)
+        return [[cell.value if type(cell) is CellError else cell for cell in row] for row in rows]
+
+    def table(self, name: str) -> Table:
+        """The table of dated rows in a sheet."""
+        found, rows = self._found, self.rows(name)
         try:
             made = table_from_sheet(rows)
         except DataError as error:
             if found.blank_formulas:
                 raise type(error)(f"{error} {RECALCULATE}") from None
             raise
+        strays = f"{counted(len(found.strays), 'stray cell')} of the workbook"
+        notices = [f"Left out {strays}: {', '.join(found.strays)}."] if found.strays else []
         epoch = EXCEL_1904 if found.from_1904 else EXCEL_1900
         return replace(made, epoch=epoch, blank_formulas=found.blank_formulas, notices=notices)
-
-    return {name: partial(table, name) for name in sheets}
 
 
 def _inspect(content: bytes) -> _Inspected:

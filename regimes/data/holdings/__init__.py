@@ -1,0 +1,1 @@
+"""What a real account holds, from a broker's export."""

@@ -1,7 +1,7 @@
-"""Put a series on the dates of the closes. Every package does it here, so a gap has one meaning."""
+"""Put what was made from some closes on their dates, so that a gap has one meaning everywhere."""
 
 import datetime
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,18 +10,16 @@ import pyarrow as pa
 from _regimes_base.checks import whole_number
 from _regimes_base.frames import dated
 from _regimes_base.reading.dates import is_written_date, parse_dates
-from _regimes_base.series import day_name, is_slower_than_daily, periods_per_year
+from _regimes_base.series import day_name
 
 Day: TypeAlias = str | int | datetime.date | np.datetime64
-Source = Literal["own", "outside", "standing"]
-
-_HOLIDAYS = 7  # days for which an outside value stands, at least
-_CALENDAR_PERIODS = {52: "W", 12: "M", 4: "Q", 1: "Y"}
-_SUNDAY = 6
 
 
-def align(values: Any, dates: pd.Index, what: str, source: Source = "own") -> Any:
-    """``values`` as a Series or DataFrame on ``dates``, missing before its own first date.
+def align(values: Any, dates: pd.Index, what: str) -> Any:
+    """``values`` that were made from these closes, as positions are, on their ``dates``.
+
+    They may start earlier or later, run on after them, and lack the last date; a gap or a stray
+    date is an error. For values with a calendar of their own, see `_regimes_base.clock.known`.
 
     Parameters
     ----------
@@ -30,12 +28,6 @@ def align(values: Any, dates: pd.Index, what: str, source: Source = "own") -> An
         see `dated_like` for one that goes with the prices as the user gave them.
     what : str
         What messages call the values, as a plural.
-    source
-        "own" values were made from these closes, as positions are. They may start earlier or
-        later, run on after them, and lack the last date; a gap or a stray date is an error.
-        An "outside" series, such as the VIX, has its own calendar. Each value applies from when
-        it is known, for a week or, in a slower series, a period and a half.
-        A "standing" value, such as a rate of interest, applies from its date until the next.
     """
     if not isinstance(values, pd.Series | pd.DataFrame):
         values = dated(values, what)  # polars has no index, but may have a column of dates
@@ -43,24 +35,11 @@ def align(values: Any, dates: pd.Index, what: str, source: Source = "own") -> An
             return by_row(values, dates, what)
     elif values.index.dtype != dates.dtype or not values.index.equals(dates):
         values = dated(values, what)
-    if values.index.equals(dates) and (source == "own" or not np.any(values.isna())):
+    if values.index.equals(dates):
         return values
     require_one_a_date(values.index, what)
-    if source == "own":
-        _check_same_calendar(values.index, dates, what)
-        return values.reindex(dates)
-    if isinstance(values.index, pd.DatetimeIndex) != isinstance(dates, pd.DatetimeIndex):
-        raise ValueError(no_shared_date(values.index, dates, what))
-    known = values.dropna(how="all").sort_index()
-    if not isinstance(dates, pd.DatetimeIndex):
-        return known.reindex(dates, method="ffill" if source == "standing" else None)
-    own, wanted, lifetime = known.index.tz_localize(None), dates.tz_localize(None), None
-    if source == "outside":
-        lifetime = pd.Timedelta(days=max(_HOLIDAYS, 1.5 * 365 // periods_per_year(own)))
-        weeks_end_on_sunday = getattr(values.index, "freqstr", None) == "W-SUN"
-        own, wanted = _moments(own, wanted, weeks_end_on_sunday)
-    latest = known.set_axis(own)[~own.duplicated(keep="last")]
-    return latest.reindex(wanted, method="ffill", tolerance=lifetime).set_axis(dates)
+    _check_same_calendar(values.index, dates, what)
+    return values.reindex(dates)
 
 
 def first_row(dates: pd.Index, evaluate_from: Day | None) -> int:
@@ -88,50 +67,6 @@ def first_row(dates: pd.Index, evaluate_from: Day | None) -> int:
             f"{day_name(dates[-1])}."
         )
     return row
-
-
-def _moments(
-    own: pd.DatetimeIndex, dates: pd.DatetimeIndex, weeks_end_on_sunday: bool
-) -> tuple[pd.DatetimeIndex, pd.DatetimeIndex]:
-    """When each outside value is known, and the earliest that each bar can have closed."""
-    periods, own_periods = periods_per_year(dates), periods_per_year(own)
-    known = _known_from(own, periods == 365, weeks_end_on_sunday)
-    if periods > 366 and (known == known.normalize()).all():
-        return known + pd.Timedelta(days=1), dates  # a day's value comes after its hourly bars
-    if periods != own_periods or not is_slower_than_daily(dates):
-        return known, dates
-    # A bar closes on its date, unless it is stamped as the values are, or on its first day.
-    later = dates.isin(own) | _start_their_periods(dates)
-    return known, dates.where(~later, _known_from(dates, True, weeks_end_on_sunday))
-
-
-def _start_their_periods(stamps: pd.DatetimeIndex) -> bool:
-    if (period := _CALENDAR_PERIODS.get(int(periods_per_year(stamps)))) is None:
-        return False
-    eves = stamps - pd.offsets.BDay()
-    return bool((eves.to_period(period) != stamps.to_period(period)).mean() > 0.5)
-
-
-def _known_from(
-    stamps: pd.DatetimeIndex, every_day: bool, weeks_end_on_sunday: bool
-) -> pd.DatetimeIndex:
-    """When each value of a series is known: a slower one's not before its period ends.
-
-    Vendors stamp a month's last value on its first day, and a week's on its Monday or on the
-    Sunday before. The period ends on its last weekday, unless the market trades ``every_day``.
-    """
-    if not is_slower_than_daily(stamps):
-        return stamps
-    periods = periods_per_year(stamps)
-    if periods not in _CALENDAR_PERIODS:
-        return stamps + pd.Timedelta(days=round(365 / periods) - 1)
-    inside = stamps
-    if periods == 52 and not weeks_end_on_sunday:
-        inside = stamps + pd.to_timedelta((stamps.day_of_week == _SUNDAY).astype(int), unit="D")
-    ends = inside.to_period(_CALENDAR_PERIODS[int(periods)]).end_time.to_numpy("M8[D]")
-    if not every_day:
-        ends = np.busday_offset(ends, 0, roll="backward")
-    return pd.DatetimeIndex(np.maximum(stamps.to_numpy(), ends))
 
 
 def require_one_a_date(stamps: pd.Index, what: str) -> None:

@@ -8,6 +8,7 @@ import json
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from string import Template
 from typing import NamedTuple
 
 import numpy as np
@@ -44,6 +45,8 @@ STAMPS = {
     "week_on_monday": ("W-FRI", lambda ends: ends - pd.Timedelta(days=4)),
     "week_on_sunday_before": ("W-FRI", lambda ends: ends - pd.Timedelta(days=5)),
     "week_on_sunday_after": ("W-FRI", lambda ends: ends + pd.Timedelta(days=2)),
+    "week_to_wednesday": ("W-WED", lambda ends: ends),
+    "week_to_monday": ("W-MON", lambda ends: ends),
     "month_on_last_day": ("ME", lambda ends: ends),
     "month_on_first_day": ("ME", lambda ends: ends.to_period("M").start_time),
     "month_as_text": ("ME", lambda ends: ends.strftime("%Y-%m")),
@@ -86,7 +89,9 @@ def sampled_world(seed: int, n_days: int = 2200) -> dict[str, pd.DataFrame]:
 
 def as_files(world: dict[str, pd.DataFrame], folder: Path) -> dict[str, str]:
     """Save every market, and give each one's path."""
-    paths = {name: folder / f"{VENUES[name].file if name in VENUES else name}.csv" for name in world}
+    paths = {
+        name: folder / f"{VENUES[name].file if name in VENUES else name}.csv" for name in world
+    }
     for name, bars in world.items():
         bars.to_csv(paths[name])
     return {name: str(path) for name, path in paths.items()}
@@ -167,6 +172,64 @@ def own_returns(earned_in: str, labelled: str, sources: Sources) -> Outcome:
     differs = split.tests.loc["mean_bps", "p_adjusted"] < 0.05
     return Outcome(bool(differs), float(sharpe["up"] - sharpe["down"]) / 2)
 
+
+def study_of(traded: str, other: str, sources: Sources) -> Outcome:
+    found = regimes.study(
+        {traded: sources[traded]},
+        rules=[catching_up],
+        series={"other": as_level(sources, other)},
+        cost_bps=0,
+    )
+    own = strategies.backtest(found[traded].market.prices, catching_up, 0)
+    return Outcome((found.edges["verdict"] == "edge").any(), float(own.metrics["sharpe"]))
+
+
+def command(name: str, settings: str, sources: Sources) -> dict:
+    """What a command prints as JSON, for settings in which $tokyo and so on are the sources."""
+    folder = Path(sources["week_on_friday"]).parent
+    named = {role: json.dumps(source) for role, source in sources.items()}
+    named |= {rule: json.dumps(f"{__file__}:{rule}") for rule in ("rose", "against_the_vix")}
+    (folder / "job.toml").write_text(
+        f"cost_bps = 0\nn_paths = 100\n{Template(settings).substitute(named)}"
+    )
+    line = [name, "--config", str(folder / "job.toml"), "--json"]
+    result = CliRunner().invoke(application(), line, catch_exceptions=False)
+    assert result.exit_code in (0, 3), result.output
+    return json.loads(result.stdout)
+
+
+def against_the_vix(bars: pd.DataFrame) -> pd.Series:
+    return catching_up(bars.assign(other=2000 / bars["vix"]))
+
+
+def job(settings: str, sources: Sources) -> Outcome:
+    """The daily job's verdict on a strategy, and that strategy's backtest."""
+    today, backtest = (command(name, settings, sources) for name in ("today", "backtest"))
+    return today, backtest
+
+
+JOBS = {
+    "tokyo on the declared VIX": """
+        sources = [$tokyo]
+        series.vix = $vix
+        backtest.rule = $against_the_vix""",
+    "new_york on the declared VIX": """
+        sources = [$new_york]
+        series.vix = $vix
+        backtest.rule = $against_the_vix""",
+    **{
+        f"{traded} by the regimes of {leader}": f"""
+        sources = [${traded}]
+        detector = $rose
+        backtest.rule = {{ up = 1, down = -1 }}
+        portfolio.regime_of = ${leader}"""
+        for traded, leader in [
+            ("tokyo", "new_york"),
+            ("new_york", "currency"),
+            ("new_york", "month_on_first_day"),
+        ]
+    },
+}
 
 ROUTES: dict[str, Callable[[Sources], Outcome]] = {
     **{

@@ -4,7 +4,7 @@ from ._clocks import Clock, ClockLike, clock_of, closing_at, presumed_clock, sha
 from ._exchanges import EXCHANGES, SETTLING, exchange_in, sessions
 from ._join import HOW_TO_GIVE_TIMES, Known, Untimed, known
 from ._leads import Lead, leads
-from ._periods import end_of_last_period, period_ends, period_eves
+from ._periods import closing_days, end_of_last_period, period_ends, period_eves
 
 __all__ = [
     "EXCHANGES",
@@ -17,6 +17,7 @@ __all__ = [
     "Untimed",
     "clock_of",
     "closing_at",
+    "closing_days",
     "end_of_last_period",
     "exchange_in",
     "known",

@@ -1,5 +1,7 @@
 """Which days a weekly, monthly or slower value covers, however it is stamped."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -10,6 +12,8 @@ _UNITS = {52: "W", 12: "M", 4: "Q", 1: "Y"}
 _WEEKS = ("W-FRI", "W-TUE", "W-WED", "W-THU", "W-FRI", "W-SAT", "W-FRI")
 _MONDAY, _SUNDAY = 0, 6
 _FIRST_STAMPS = 22  # only they are read, so that later ones never change an earlier answer
+_FIRST_MOVES = 105
+_CLEARLY = 2.5  # standard errors
 _DAY = pd.Timedelta(days=1)
 
 
@@ -46,6 +50,30 @@ def period_ends(stamps: pd.Index, *, every_day: bool = False, sure: bool = False
     else:
         ends = inside.to_period(_UNITS[int(periods)]).end_time
     return _no_earlier(stamps, ends, every_day)
+
+
+def closing_days(close: pd.Series, daily: Sequence[pd.Series] = ()) -> pd.DatetimeIndex:
+    """The days on which slow bars really closed: to trade one, neither earlier nor later will do.
+
+    A stamp on a Sunday, a Monday or a month's first day starts its period, and any other ends it,
+    unless the first moves match those of some ``daily`` closes much better the other way.
+    """
+    stamps, ends = close.index.tz_localize(None), period_ends(close.index)
+    weekday = np.median((stamps[:_FIRST_STAMPS].day_of_week + 1) % 7)  # Sunday is 0
+    start = weekday <= 1 if periods_per_year(stamps) == 52 else _start_months(stamps)
+    usual, other = (ends, stamps) if start else (stamps, ends)
+
+    def match(days: pd.DatetimeIndex) -> float:
+        days, own = days[:_FIRST_MOVES], np.diff(np.log(close.to_numpy()[:_FIRST_MOVES]))
+        fits = [0.0]
+        for each in daily:
+            rows = each.index.tz_localize(None).searchsorted(days, "right") - 1
+            moves, seen = np.diff(np.log(each.to_numpy()[rows])), rows[:-1] >= 0
+            agreement = np.sign(own[seen] * moves[seen])
+            fits.append(abs(agreement.sum()) / np.sqrt(max(len(agreement), 1)))
+        return max(fits)
+
+    return other if match(other) > match(usual) + _CLEARLY else usual
 
 
 def period_eves(stamps: pd.Index) -> pd.Index:

@@ -8,7 +8,7 @@ from _regimes_base.writing import check_outputs
 from regimes import data, detectors
 from regimes.daily._freshness import without_running_bar
 from regimes.data._rates import read_rates
-from regimes.research._inputs import Inputs, files_among
+from regimes.research._inputs import Inputs, files_among, timed_series
 from regimes.research._method import SettingsError, Terms, TermsOptions
 from regimes.research._policies import NOTHING_TO_LIMIT, policy_for
 from regimes.research._portfolio_options import PortfolioPlan
@@ -26,9 +26,13 @@ def load(settings: Settings) -> Inputs:
     sources = _sample(settings.symbol) if settings.sample else settings.sources or DEFAULT_SOURCES
     reading = settings.model_dump(include={"symbol", "date_order", "decimal", "offline"})
     inputs = Inputs.load(list(sources), settings.start, settings.end, **reading)
-    markets, failures = inputs.each(without_running_bar)
+    times = settings.closes_at
+    markets, failures = inputs.closing_at(times).each(without_running_bar)
     inputs = inputs._replace(markets=markets, failures=failures)
-    return inputs._replace(outside=_outside(settings, inputs))
+    inputs = inputs._replace(outside=_outside(settings, inputs)).closing_at(times)
+    files = (Path(file).stem for file in settings.files if file)
+    inputs.refuse_other_times(times, [*settings.series, *files])
+    return inputs.with_series(settings.series, times, settings.offline)
 
 
 def check_out(settings: Settings, *names: str) -> None:
@@ -39,9 +43,11 @@ def check_out(settings: Settings, *names: str) -> None:
 def detector_options(settings: Settings) -> dict[str, Any]:
     """The ``[detector]`` table, with its outside series loaded."""
     options = dict(settings.detector)
-    if "series" in options:
-        outside = data.load_prices(options["series"], offline=settings.offline)
-        options["series"] = outside["close"].rename(Path(options["series"]).stem)
+    if isinstance(source := options.get("series"), str) and source not in settings.series:
+        name = Path(source).stem
+        options["series"] = timed_series(source, name, settings.closes_at, settings.offline).rename(
+            name
+        )
     return options
 
 
@@ -106,6 +112,7 @@ def chosen_terms(settings: Settings) -> Terms:
 def stored_settings(settings: Settings) -> dict[str, Any]:
     """Those that a backtest's results depend on."""
     names = {*TermsOptions.model_fields, "evaluate_from", "size_by", "backtest", "detector"}
+    names |= settings.model_fields_set & {"series", "closes_at"}
     return settings.model_dump(include=names)
 
 

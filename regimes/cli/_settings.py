@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, NoReturn, Self
 from pydantic import Field, ValidationInfo, create_model, field_validator, model_validator
 
 from _regimes_base.checks import as_identifier
+from _regimes_base.clock import Clock
 from regimes.data._options import named_day
 from regimes.research._method import Checked, Method, TermsOptions
 from regimes.research._portfolio_options import PortfolioOptions
@@ -126,6 +127,8 @@ class Settings(_FileTable, TermsOptions, Method):
     scheduler: str | None = None
     full: bool = False
     rules: tuple[str | dict[str, Any], ...] = ()
+    series: dict[str, str] = Field(default_factory=dict)
+    closes_at: dict[str, str] = Field(default_factory=dict)
     detector: dict[str, Any] = Field(default_factory=dict)
     backtest: RuleSettings = Field(default_factory=RuleSettings)
     portfolio: PortfolioSettings = Field(default_factory=PortfolioSettings)
@@ -151,6 +154,20 @@ class Settings(_FileTable, TermsOptions, Method):
         for key in given if isinstance(given, dict) else ():
             _refuse_under_table(key)
         return {"name": given} if isinstance(given, str) else given
+
+    @field_validator("series", mode="before")
+    @classmethod
+    def _sources_by_name(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            raise ValueError('series is a table, [series], with lines such as vix = "VIX.csv".')
+        return given
+
+    @field_validator("closes_at", mode="before")
+    @classmethod
+    def _times_by_name(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            raise ValueError('closes_at is a table, [closes_at], with lines such as N225 = "XTKS".')
+        return {name: str(Clock.of(time)) for name, time in given.items()}
 
     @field_validator("date_order", mode="before")
     @classmethod
@@ -187,7 +204,7 @@ class Settings(_FileTable, TermsOptions, Method):
         code = map(file_of, _texts(self.model_dump(include=set(NAMING_CODE))))
         named = self.returns, self.portfolio.regime_of, self.portfolio.benchmark
         outside = self.detector.get("series"), str(self.backtest.cash_rate), *named
-        return [*self.sources, self._file, self.ledger, *outside, *code]
+        return [*self.sources, self._file, self.ledger, *self.series.values(), *outside, *code]
 
     @property
     def typed(self) -> frozenset[str]:
@@ -215,7 +232,7 @@ TABLES: dict[str, type[Checked]] = {
 
 def _refuse_under_table(key: str) -> None:
     """In TOML, a line added at the end of the file falls into the last table."""
-    if key in Settings.model_fields:
+    if key in Settings.model_fields and key != "series":  # a detector has one too
         raise ValueError(f"{key} belongs at the top of the file, before any [table].")
 
 

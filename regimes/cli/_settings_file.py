@@ -78,8 +78,13 @@ def _start_paths_from(folder: Path, values: dict[str, Any]) -> None:
     for name in values.keys() & {"out", "ledger", "returns"}:
         values[name] = str(folder / Path(values[name]).expanduser())
     values["sources"] = [_source_in(folder, source) for source in values.get("sources", ())]
-    if "series" in values.get("detector", {}):
-        values["detector"]["series"] = _source_in(folder, str(values["detector"]["series"]))
+    declared = values.get("series", {})
+    declared |= {name: _source_in(folder, source) for name, source in declared.items()}
+    if (
+        isinstance(watched := values.get("detector", {}).get("series"), str)
+        and watched not in declared
+    ):
+        values["detector"]["series"] = _source_in(folder, watched)
     if isinstance(rate := values.get("backtest", {}).get("cash_rate"), str):
         values["backtest"]["cash_rate"] = _source_in(folder, rate)
     for name in values.get("portfolio", {}).keys() & {"regime_of", "benchmark"}:

@@ -1,13 +1,14 @@
 """One symbol's prices, with where they came from and what is known against them."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from _regimes_base.clock import EXCHANGES, Clock, clock_of, closing_at
+from _regimes_base.clock import EXCHANGES, Clock, ClockLike, clock_of, closing_at
 from _regimes_base.results import Result
 from _regimes_base.series import day_name
 
@@ -32,6 +33,8 @@ class Market(Result):
         The exchange's code in exchange_calendars, if it is known.
     hours
         When a day closes and Yahoo finishes its bar, where no calendar says so.
+    series_behind
+        The declared series that lack the value which the last close should have known.
     """
 
     name: str
@@ -41,6 +44,7 @@ class Market(Result):
     notices: tuple[str, ...] = ()
     calendar: str | None = None
     hours: calendars.Hours | None = None
+    series_behind: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.clock is None and (clock := self._clock_of_venue()):
@@ -50,6 +54,11 @@ class Market(Result):
     def clock(self) -> Clock | None:
         """When each day's close is set, if that is known. The prices carry it with them."""
         return clock_of(self.prices)
+
+    def closing_at(self, time: ClockLike) -> Self:
+        """This market with the closing time that a user gave; see `regimes.closing_at`."""
+        prices, calendar = closing_at(self.prices, time), Clock.of(time).exchange or self.calendar
+        return replace(self, prices=prices, calendar=calendar, hours=None)
 
     def _clock_of_venue(self) -> Clock | None:
         if self.hours:

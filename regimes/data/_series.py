@@ -2,19 +2,23 @@
 
 import logging
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from _regimes_base.clock import clock_of, closing_at
-from _regimes_base.declared import outside_numbers
+from _regimes_base.clock import clock_of, closing_at, known
+from _regimes_base.declared import joined, outside_numbers
 from _regimes_base.frames import as_pandas
+from _regimes_base.series import is_slower_than_daily
 
 from ._bars import Window
+from ._calendars import next_bar
 from ._errors import DataError
 from ._instruments import untradable_kind
 from ._loading import load_prices
+from ._market import Market
 from ._options import ReadOptions, read_options
 from ._sources import Source, blaming, describe, existing_file, is_ticker, name_of
 from ._venues import clock_by_name
@@ -70,6 +74,26 @@ def load_series(
         logger.warning("%s: %s", describe(source), notice)
     clock = clock_of(values) or clock_of(source) or clock_by_name(str(values.name), name_of(source))
     return closing_at(values, clock) if clock else values
+
+
+def with_columns(market: Market, series: Mapping[str, pd.Series]) -> Market:
+    """``market`` with a column of its prices for each of the declared ``series``."""
+    prices, notices = joined(market.prices, series)
+    behind = tuple(name for name, values in series.items() if is_behind(values, market.prices))
+    return replace(market, prices=prices, notices=(*market.notices, *notices), series_behind=behind)
+
+
+def is_behind(values: pd.Series, prices: pd.DataFrame) -> bool:
+    """Whether ``values`` lack one that the last close should have known, or have grown too old."""
+    values = values.dropna()
+    dates, clock = values.index, clock_of(values)
+    if not isinstance(dates, pd.DatetimeIndex) or is_slower_than_daily(dates):
+        return bool(known(values, prices).rows[-1] < 0)
+    if dates[-1].date() >= prices.index[-1].date():
+        return False
+    due = next_bar(dates, clock.exchange if clock else None, dates[-1]).day
+    longer = values.tz_localize(None).reindex(dates.tz_localize(None).insert(len(dates), due))
+    return bool(known(longer.ffill(), prices).rows[-1] in (-1, len(values)))
 
 
 def _column(source: Source, options: ReadOptions) -> tuple[pd.Series, list[str]] | None:

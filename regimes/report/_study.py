@@ -14,9 +14,11 @@ import pandas as pd
 import strategies
 from _regimes_base.causality import weakest
 from _regimes_base.checks import unknown
+from _regimes_base.clock import ClockLike
 from _regimes_base.results import Result
 from _regimes_base.writing import check_outputs, write_together
 from regimes.data import Market
+from regimes.data._sources import Source
 from regimes.detectors import CustomDetector, as_detector, detector_name
 from regimes.report.charts._breadth import plot_breadth
 from regimes.report.charts._edges import plot_edges
@@ -322,6 +324,8 @@ def study(
     *,
     detector: Any = "quantile",
     rules: Any = None,
+    series: Mapping[str, Source] | None = None,
+    closes_at: Mapping[str, ClockLike] | None = None,
     cost_bps: float = strategies.Terms.cost_bps,
     delay: int = strategies.Terms.delay,
     fill: str = strategies.Terms.fill,
@@ -357,6 +361,11 @@ def study(
     rules : list or dict, optional
         Test these in place of the usual two: names such as "ibs", rules, functions of prices or
         positions. Each has a row in each regime, and all count in the adjusted p-values.
+    series : mapping, optional
+        Outside files, tickers or Series by name, such as ``{"vix": "VIX.csv"}``. Each is a column
+        of the bars that rules and detectors get, as it was known at each close.
+    closes_at : mapping, optional
+        For a symbol or a series, the time of day at which it is known; see :func:`closing_at`.
     cost_bps : float
         The cost of trading one unit; going from long to short trades two.
     delay : int
@@ -424,4 +433,7 @@ def study(
         Strategy(terms, method, detector, TradeEdges(tested), tested),
         Workers(n_jobs, scheduler),
     )
-    return Study.of(Inputs.load(sources, start, end, **reading), strategy, workers)
+    inputs = Inputs.load(sources, start, end, **reading)
+    return Study.of(
+        inputs.declaring(series, closes_at, reading.get("offline", False)), strategy, workers
+    )

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 import strategies
-from _regimes_base.alignment import align
 from _regimes_base.causality import Causality, LookAheadError, weakest
 from regimes.data import Market
 from strategies.accounts import Account
@@ -16,7 +15,7 @@ from strategies.portfolios import plot_weights
 from ._document import Document, provenance
 from ._inputs import Inputs
 from ._method import Method
-from ._portfolio import TradedPortfolio, leading_market, leading_regimes
+from ._portfolio import TradedPortfolio, labels_known_to_all, leading_market, leading_regimes
 from ._strategy import Strategy
 from ._verdicts import account_row, adjusted_p_values, brief, portfolio_test
 from ._workers import Workers
@@ -150,7 +149,7 @@ def _splitting_regimes(strategy: Strategy, traded: TradedPortfolio) -> tuple[str
             raise
         logger.warning("The portfolio is not split by the regimes of %s. %s", name, error)
         return name, None
-    labels = align(detection.labels, traded.account.close.index, "labels", "outside")
+    labels = labels_known_to_all(detection, traded)
     return name, labels if labels.iloc[:-1].notna().any() else None
 
 

@@ -8,11 +8,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
 
+import pandas as pd
+
 from _regimes_base.alignment import Day
 from _regimes_base.causality import LookAheadError
 from _regimes_base.checks import unknown
-from regimes.data import DataError, Market, load_markets
-from regimes.data._sources import Source
+from _regimes_base.clock import ClockLike, closing_at
+from _regimes_base.declared import checked_series
+from regimes.data import DataError, Market, load_markets, load_series
+from regimes.data._series import with_columns
+from regimes.data._sources import Source, name_of
 
 from ._method import SettingsError
 from ._workers import Workers
@@ -53,6 +58,55 @@ class Inputs(NamedTuple):
                 logger.warning("%s: %s", market.name, " ".join(market.notices))
         return cls(markets, failures, files_among(sources))
 
+    def closing_at(self, times: Mapping[str, ClockLike]) -> Self:
+        """With the closing times that the user gave, for those of them that name a market."""
+
+        def timed(markets: Mapping[str, Market]) -> dict[str, Market]:
+            return {
+                name: market
+                if (time := time_of(times, name, market.name)) is None
+                else market.closing_at(time)
+                for name, market in markets.items()
+            }
+
+        return self._replace(markets=timed(self.markets), outside=timed(self.outside))
+
+    def with_series(
+        self, series: Mapping[str, Source], times: Mapping[str, ClockLike], offline: bool = False
+    ) -> Self:
+        """With each declared series as a column of every market's bars."""
+        if not isinstance(series, Mapping):
+            raise SettingsError('series must name each one, as in series={"vix": "VIX.csv"}.')
+        if not series:
+            return self
+        loaded = {
+            name: timed_series(source, name, times, offline) for name, source in series.items()
+        }
+        join = partial(with_columns, series=checked_series(loaded))
+        markets, failures = self.each(join)
+        outside = {name: join(market) for name, market in self.outside.items()}
+        return type(self)(markets, failures, (*self.files, *files_among(series)), outside)
+
+    def declaring(
+        self,
+        series: Mapping[str, Source] | None,
+        closes_at: Mapping[str, ClockLike] | None,
+        offline: bool = False,
+    ) -> Self:
+        """With the arguments ``series`` and ``closes_at`` of a study or a sweep."""
+        series, times = {} if series is None else series, closes_at or {}
+        inputs = self.closing_at(times).with_series(series, times, offline)
+        inputs.refuse_other_times(times, series)
+        return inputs
+
+    def refuse_other_times(self, times: Mapping[str, ClockLike], others: Iterable[str]) -> None:
+        """Refuse a closing time for a name that is no source and none of ``others``."""
+        outside = (market.name for market in self.outside.values())
+        names = [*self.markets, *self.failures, *self.outside, *outside, *others]
+        for name in times:
+            if str(name).lower() not in map(str.lower, names):
+                raise SettingsError(f"closes_at: {unknown('symbol or series', name, names[:20])}")
+
     @property
     def n_sources(self) -> int:
         """Counting those that failed, so that a failure changes no other market's verdict."""
@@ -71,6 +125,24 @@ class Inputs(NamedTuple):
         """`attempt_each` on the markets, with all the failures so far."""
         done, refused = attempt_each(self.markets, work, workers)
         return done, self.failures | refused
+
+
+def time_of(times: Mapping[str, ClockLike], *names: str) -> ClockLike | None:
+    """The closing time that was given for any of ``names``, in any case."""
+    spelt = {name.lower() for name in names}
+    return next((time for name, time in times.items() if str(name).lower() in spelt), None)
+
+
+def timed_series(
+    source: Source, name: str, times: Mapping[str, ClockLike], offline: bool
+) -> pd.Series:
+    """The series called ``name``, with the closing time given for that name or for its file's."""
+    try:
+        values = load_series(source, offline=offline)
+    except (ValueError, OSError) as error:
+        raise DataError(f"The series {name} cannot be read. {error}") from error
+    time = time_of(times, str(name), name_of(source))
+    return values if time is None else closing_at(values, time)
 
 
 def attempt_each(

@@ -1,5 +1,6 @@
 """A strategy's signals on several markets become weights, and those one portfolio."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -8,15 +9,14 @@ from typing import NamedTuple
 import pandas as pd
 
 import strategies
-from _regimes_base.alignment import align
 from _regimes_base.causality import Causality, weakest
+from _regimes_base.clock import HOW_TO_GIVE_TIMES, closing_at, known
 from _regimes_base.wording import capitalised
 from regimes.data import Market
 from regimes.detectors import Detection
 from strategies.portfolios import weigh
 from strategies.rules import DecidedPositions, name_of
 
-from ._closing_times import may_close_last
 from ._document import Row
 from ._inputs import Inputs
 from ._method import SettingsError
@@ -24,6 +24,8 @@ from ._portfolio_options import PortfolioPlan
 from ._rules import forecast_volatility
 from ._strategy import Signals, Strategy
 from ._workers import Workers
+
+logger = logging.getLogger("regimes.research")
 
 _WEIGHTINGS = {"equal": "equal shares", "equal_risk": "shares of equal risk"}
 
@@ -67,7 +69,8 @@ def trade_portfolio(
         return TradedPortfolio(account, plan, description, inputs, None, *causalities)
     has_leader = plan.regime_of is not None and strategy.needs_regimes
     leader = leading_regimes(strategy, plan, inputs) if has_leader else None
-    decided = partial(_decided, strategy, plan, leader)
+    is_member = has_leader and leading_market(plan, inputs).name in inputs.markets
+    decided = partial(_decided, strategy, plan, leader, is_member)
     each, failures = inputs.each(decided, workers if strategy.is_built_in else None)
     inputs = inputs._replace(markets={s: inputs.markets[s] for s in each}, failures=failures)
     weighting: str | dict[str, float] = plan.weighting
@@ -98,11 +101,31 @@ def leading_market(plan: PortfolioPlan, inputs: Inputs) -> Market:
 
 
 def leading_regimes(strategy: Strategy, plan: PortfolioPlan, inputs: Inputs) -> Detection:
-    """Those of the `leading_market`, as known once every symbol has closed."""
+    """Those of the `leading_market`."""
     leader = leading_market(plan, inputs)
-    found = strategy.detector.detect(leader.prices)
-    is_late = may_close_last(leader, inputs.markets)
-    return replace(found, labels=found.labels.shift()) if is_late else found
+    is_timed = all(market.clock for market in (leader, *inputs.markets.values()))
+    if leader.name not in inputs.markets and not is_timed:
+        logger.warning(
+            "The regimes of %s are used a bar late, as it is not known to close in time. %s",
+            leader.name,
+            HOW_TO_GIVE_TIMES,
+        )
+    return strategy.detector.detect(leader.prices)
+
+
+def labels_known_to_all(leader: Detection, traded: TradedPortfolio) -> pd.Series:
+    """On the account's dates, the regimes that even its earliest market knew at its close."""
+    is_member = leading_market(traded.plan, traded.inputs).name in traded.inputs.markets
+    dates = pd.Series(0.0, traded.account.close.index)
+    each = [
+        known(
+            leader.labels,
+            closing_at(dates, clock) if clock else dates,
+            untimed="together" if is_member else "late",
+        )
+        for clock in dict.fromkeys(market.clock for market in traded.inputs.markets.values())
+    ]
+    return min(each, key=lambda found: found.rows.sum()).values
 
 
 def _account(
@@ -120,13 +143,19 @@ def _account(
 
 
 def _decided(
-    strategy: Strategy, plan: PortfolioPlan, leader: Detection | None, market: Market
+    strategy: Strategy,
+    plan: PortfolioPlan,
+    leader: Detection | None,
+    is_member: bool,
+    market: Market,
 ) -> tuple[Signals, pd.Series | None]:
     """One symbol's signals, and the forecast of its volatility if that sizes it."""
     if leader is None:
         detection = strategy.regimes(market)
     else:
-        labels = align(leader.labels, market.prices.index, "labels", "outside")
+        # The portfolio itself holds back those that close before one of their own number.
+        at = market.prices.index if is_member else market.prices
+        labels = known(leader.labels, at, untimed="together" if is_member else "late").values
         if labels.last_valid_index() != labels.index[-1]:
             raise SettingsError(
                 f"The regimes of {plan.regime_of} end before the prices of {market.name}. "

@@ -21,6 +21,7 @@ from _regimes_base.series import periods_per_year, price_table, week_and_month
 from _regimes_base.wording import bar_name
 from regimes import detectors, markov
 from regimes.data import Market
+from regimes.data._series import is_behind
 from regimes.forecasts import Forecast
 from regimes.forecasts.odds import RegimeForecast
 from regimes.forecasts.odds._run import regime_odds
@@ -161,20 +162,21 @@ class SymbolStudy(Result):
         found = [*self.market.warnings]
         if not self.detection.converged:
             found.append(f"Some fits of the {self.detection.name} detector have not converged.")
-        if self.series_is_behind:
-            found.append("The detector's series ends before the prices do. Bring it up to date.")
-        return found
+        return found + [
+            f"{whose} ends before the prices do. Bring it up to date." for whose in self._behind
+        ]
 
     @property
     def series_is_behind(self) -> bool:
-        """Whether the detector watches another series, such as the VIX, that lacks the last day."""
+        """Whether an outside series, such as the VIX, lacks its value for the last close."""
+        return bool(self._behind)
+
+    @cached_property
+    def _behind(self) -> list[str]:
         series = getattr(self.detector, "series", None)
-        if not isinstance(series, pd.Series):
-            return False
-        dates = series.dropna().index.sort_values()
-        if bar_name(periods_per_year(dates)) != "day":  # it stands until the detector drops it
-            return self.regime is None
-        return dates[-1].date() < self.close.index[-1].date()
+        watched = isinstance(series, pd.Series) and is_behind(series, self.market.prices)
+        declared = [f"The series {name}" for name in self.market.series_behind]
+        return ["The detector's series"] * watched + declared
 
     @cached_property
     def doubt(self) -> str:

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from _regimes_base.alignment import align
 from _regimes_base.checks import known_name
-from _regimes_base.clock import known, period_eves
-from _regimes_base.frames import dated, dated_like
+from _regimes_base.clock import closing_days, known, period_ends, period_eves
+from _regimes_base.frames import dated, dated_like, has_dates
 from _regimes_base.series import checked_returns, is_slower_than_daily, periods_per_year
 
 _UNITS = {"fraction": 1.0, "percent": 100.0}
@@ -71,31 +71,22 @@ class SharedSpans(NamedTuple):
 
 
 def shared_spans(returns: pd.Series, close: pd.Series) -> SharedSpans:
-    """The returns and the market's, over the bars of whichever is slower.
-
-    A week that is stamped on a Sunday may begin or end there. The closer fit tells which.
-    """
-    growth = _growth(returns)
-    level = pd.Series(close.to_numpy(), period_eves(close.index)[1:])
-    spans = (
-        _spans(own, market, returns.isna().to_numpy())
-        for own in _readings(growth)
-        for market in _readings(level)
-    )
-    return max(spans, key=lambda found: abs(np.nansum(np.sign(found.own * found.market))))
+    """The returns and the market's, over the bars of whichever is slower."""
+    growth, level = _growth(returns), close
+    if isinstance(close.index, pd.PeriodIndex):
+        level = close.set_axis(period_ends(close.index))
+    elif has_dates(close.index) and has_dates(growth.index):
+        if is_slower_than_daily(close.index):
+            level = close.set_axis(closing_days(close, [growth]))
+        elif is_slower_than_daily(growth.index) and (growth.index.day_of_week == _SUNDAY).all():
+            growth = growth.set_axis(closing_days(growth, [close]))
+    return _spans(growth, level, returns.isna().to_numpy())
 
 
 def _growth(returns: pd.Series) -> pd.Series:
     """What 1 has become at the close before the first return, and then after each."""
     steps = np.append(1.0, 1 + np.nan_to_num(returns.to_numpy()))
     return pd.Series(steps.clip(min=_RUIN).cumprod(), period_eves(returns.index))
-
-
-def _readings(levels: pd.Series) -> list[pd.Series]:
-    dates = levels.index
-    if periods_per_year(dates) == 52 and (dates.day_of_week == _SUNDAY).all():
-        return [levels, levels.set_axis(dates + pd.Timedelta(days=6))]
-    return [levels]
 
 
 def _spans(growth: pd.Series, level: pd.Series, missing: np.ndarray) -> SharedSpans:

@@ -54,14 +54,14 @@ class Panel:
         given = _by_symbol(prices)
         if isinstance(given, Mapping) or series is not None:
             bars = _checked_bars(dict(given.items()), series)
-            slow = new_dates({symbol: own.index for symbol, own in bars.items()})
+            slow = new_dates({symbol: own["close"] for symbol, own in bars.items()})
             bars = {symbol: redated(own, slow.get(symbol)) for symbol, own in bars.items()}
             close, priced = _joined({symbol: own["close"] for symbol, own in bars.items()})
         else:
             (close, priced), bars, slow = _checked_closes(given), {}, {}
             if priced is not None and _has_sparse_column(priced):
                 each = {symbol: own.dropna() for symbol, own in close.items()}
-                slow = new_dates({symbol: own.index for symbol, own in each.items()})
+                slow = new_dates(each)
                 close, priced = _joined({s: redated(own, slow.get(s)) for s, own in each.items()})
         return cls(close, priced, Timeline.of(close.index, periods), bars, slow)
 

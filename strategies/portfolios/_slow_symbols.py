@@ -6,23 +6,28 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from _regimes_base.clock import period_ends
+from _regimes_base.clock import closing_days
 from _regimes_base.series import is_slower_than_daily, periods_per_year
 
 Table = TypeVar("Table", pd.Series, pd.DataFrame)
 
 _ALIKE = pd.Timedelta(days=3)  # stamps of one kind differ by a weekend
+_MOST_COMPARED = 8
 
 
-def new_dates(dates: Mapping[Hashable, pd.Index]) -> dict[Hashable, pd.Series]:
+def new_dates(closes: Mapping[Hashable, pd.Series]) -> dict[Hashable, pd.Series]:
     """For each slow symbol, its new dates by its old; none if all are stamped alike.
 
     A last period that has not ended by the other symbols' last date has no new date.
     """
+    dates = {symbol: close.index for symbol, close in closes.items()}
     dated = {symbol: own for symbol, own in dates.items() if isinstance(own, pd.DatetimeIndex)}
     slow = {symbol: own for symbol, own in dated.items() if is_slower_than_daily(own)}
+    daily = [closes[symbol] for symbol in dated if symbol not in slow][:_MOST_COMPARED]
     ends = {
-        symbol: pd.Series(period_ends(own).as_unit(own.unit).tz_localize(own.tz), own)
+        symbol: pd.Series(
+            closing_days(closes[symbol], daily).as_unit(own.unit).tz_localize(own.tz), own
+        )
         for symbol, own in slow.items()
     }
     if len(slow) == len(dates):

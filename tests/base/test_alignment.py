@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from _regimes_base.alignment import align, first_row
+from _regimes_base.clock import known
 from _regimes_base.frames import dated_like
 from _regimes_base.series import closes
 
@@ -10,15 +11,15 @@ DATES = pd.bdate_range("2020-01-13", periods=4)
 VALUES = pd.Series([1.0, 0.0, -1.0, 0.5], DATES)
 
 
-@pytest.mark.parametrize("source", ["own", "outside", "standing"])
-def test_dates_in_any_form(source):
+def test_dates_in_any_form():
     for form in (
         VALUES[::-1],
         VALUES.set_axis(DATES.strftime("%d.%m.%Y")),
         VALUES.set_axis(DATES.date)[::-1],
         pd.DataFrame({"Date": DATES.astype(str), "position": VALUES.to_numpy()}),
     ):
-        assert align(form, DATES, "positions", source).tolist() == VALUES.tolist()
+        assert align(form, DATES, "positions").tolist() == VALUES.tolist()
+        assert known(form, DATES).values.tolist() == VALUES.tolist()
 
 
 @pytest.mark.parametrize(
@@ -45,31 +46,6 @@ def test_values_with_no_dates_follow_the_rows_as_they_were_given():
 
 
 DAYS = pd.bdate_range("2020-01-01", "2021-12-31")
-CLOCK = pd.Series(DAYS, DAYS)  # each value is the day on which it became known
-
-
-def bars(rule):
-    if rule in ("W-MON", "MS"):  # as vendors stamp them, on the first day
-        return CLOCK.resample(rule, closed="left", label="left").last()
-    return CLOCK.resample(rule).last()
-
-
-@pytest.mark.parametrize("outside", ["W-MON", "W-WED", "W-FRI", "W-SUN", "MS", "ME"])
-@pytest.mark.parametrize("prices", ["W-MON", "W-WED", "W-FRI", "W-SUN", "MS", "ME"])
-def test_no_outside_value_comes_from_after_its_bars_close(prices, outside):
-    closed = bars(prices)
-    known = align(bars(outside)[1:], closed.index, "values", "outside")
-    assert known.count() > 20 and not (known > closed).any()
-    if prices == outside or {prices, outside} in ({"W-MON", "W-FRI"}, {"MS", "ME"}):
-        assert known[2:].equals(closed[2:])
-
-
-def test_a_days_outside_value_is_not_known_to_that_days_hourly_bars():
-    hours = pd.date_range("2020-01-13 09:00", periods=80, freq="bh")
-    known = align(CLOCK, hours, "values", "outside")
-    assert known.tolist() == (hours.normalize() - pd.offsets.BDay()).tolist()
-    hourly = pd.Series(hours, hours)
-    assert align(hourly[1:], hours, "values", "outside")[1:].equals(hourly[1:])
 
 
 def test_a_first_day_that_could_be_either_of_two_is_refused():

@@ -9,13 +9,15 @@ from typing import Any
 
 from _regimes_base.alignment import Day, first_row
 from _regimes_base.checks import known_name, whole_number
+from _regimes_base.clock import ClockLike
 from _regimes_base.progress import track
 from _regimes_base.series import periods_per_year
 from _regimes_base.threads import thread_count
 from _regimes_base.wording import bar_count
 from regimes.data import Market, load_markets
+from regimes.data._sources import Source
 from regimes.research._executor import Scheduler, run_tasks
-from regimes.research._inputs import Sources, files_among, listed
+from regimes.research._inputs import Inputs, Sources, files_among, listed
 from regimes.research._rules import SIZINGS, require_target
 from strategies.evidence import FEWEST_RESAMPLES, MIN_DAYS, MOST_RESAMPLES, cross_validate
 
@@ -42,6 +44,8 @@ def sweep(
     *,
     start: Day | None = None,
     end: Day | None = None,
+    series: Mapping[str, Source] | None = None,
+    closes_at: Mapping[str, ClockLike] | None = None,
     evaluate_from: Day | None = None,
     hindsight: bool = False,
     size_by: str = "recent",
@@ -75,6 +79,11 @@ def sweep(
         A Dask scheduler's address. The table is the same, bit for bit, wherever it is computed.
     start, end : date, optional
         The first and last date of the prices to use.
+    series : mapping, optional
+        Outside files, tickers or Series by name, such as ``{"vix": "VIX.csv"}``. Each is a column
+        of the bars that rules and detectors get, as it was known at each close.
+    closes_at : mapping, optional
+        For a symbol or a series, the time of day at which it is known; see :func:`closing_at`.
     evaluate_from : date, optional
         Let detectors and rules see all the history, and judge them from this date.
     hindsight : bool
@@ -110,6 +119,11 @@ def sweep(
     expanded = read_grid(grid, n_sources, hindsight)
     require_target(size_by, (trader.rule for trader, _ in expanded.trades))
     loaded, failures = load_markets(sources, start, end, progress=progress, **reading)
+    if loaded:
+        inputs = Inputs(loaded, failures).declaring(
+            series, closes_at, reading.get("offline", False)
+        )
+        loaded, failures = inputs.markets, inputs.failures
     firsts = _first_rows(loaded, evaluate_from, failures)
     if not (markets := {name: loaded[name] for name in firsts}):
         raise _nothing_to_sweep(failures)

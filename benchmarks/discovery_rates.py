@@ -4,7 +4,6 @@ It measures no time, so ``python -m benchmarks`` leaves it out.
 """
 
 import regimes
-import strategies
 from benchmarks.tables import header, row
 
 
@@ -12,7 +11,7 @@ def run_rates(n_sweeps: int = 1000) -> None:
     """Print the share of sweeps with a discovery, on simulated markets with drift and no costs."""
     wide = {
         "window": [10, 63],
-        "rule": list(strategies.RULES),
+        "rule": ["mean_reversion", "follow_through", "buy_and_hold", "rsi", "streak"],
         "lookback": [1, 5, 60],
         "long_only": [False, True],
         "move_threshold": [0, 0.02],

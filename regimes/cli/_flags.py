@@ -103,8 +103,11 @@ RULES = {
 PORTFOLIO = {
     "portfolio": _switch("--portfolio", "Trade the symbols as one book, as any [portfolio] does."),
     "weighting": _flag(str, "How the book is shared; equal by default.", "equal|equal-risk"),
+    "top": _flag(int, "Hold only this many symbols: those with the highest momentum.", "N"),
     "regime_of": _flag(str, "Trade every symbol by this market's regimes.", "SOURCE"),
-    "rebalance": _flag(str, "Trade only weekly, monthly, quarterly or yearly.", "WHEN"),
+    "rebalance": _flag(
+        str, "Trade only weekly, monthly, quarterly or yearly; never buys once.", "WHEN"
+    ),
     "band": _flag(float, "Trade only when a weight is this far off; 0.05 is five points.", "X"),
 }
 BENCHMARK = {"benchmark": _flag(str, "Compare the book with this, not equal weights.", "SOURCE")}
@@ -146,7 +149,10 @@ def one_rule() -> Group:
             if option.default is not None:
                 defaults.setdefault(option.default, []).append(rule.replace("_", "-"))
         if kind is bool:
-            flags[name] = _switch(f"--{name.replace('_', '-')}", text)
+            flag = name.replace("_", "-")
+            if on := defaults.get(True):
+                text += f" The default for {' and '.join(on)}."
+            flags[name] = _switch(f"--{flag}/--no-{flag}", text)
             continue
         for default, rules in defaults.items():
             whose = "" if len(rules) == len(rule_names()) else f" for {' and '.join(rules)}"

@@ -18,6 +18,7 @@ from regimes.research._strategy import Strategy
 from ._own_code import resolved
 from ._settings import DEFAULT_SOURCES, Settings
 
+_RANKING = {"lookback", "skip"}
 _SIZING = {"target_volatility", "max_leverage"}
 
 
@@ -86,7 +87,9 @@ def chosen_strategy(settings: Settings, usual_rule: str, as_portfolio: bool = Fa
     wanted, method = settings.backtest, settings.method
     options, plan = wanted.options, None
     if as_portfolio or settings.portfolio.is_given:
-        sizing = {name: options.pop(name) for name in _SIZING & options.keys()}
+        has_rule = "rule" in wanted.model_fields_set
+        shared = _SIZING | (_RANKING if settings.portfolio.top and not has_rule else set())
+        sizing = {name: options.pop(name) for name in shared & options.keys()}
         plan, usual_rule = _portfolio_plan(settings, sizing), "buy_and_hold"
     given = wanted.rule if "rule" in wanted.model_fields_set else usual_rule
     rule = (
@@ -117,15 +120,18 @@ def stored_settings(settings: Settings) -> dict[str, Any]:
 
 
 def _portfolio_plan(settings: Settings, sizing: dict[str, Any]) -> PortfolioPlan:
-    """The ``[portfolio]`` table. A volatility target in ``[backtest]`` is the portfolio's."""
+    """The ``[portfolio]`` table. A volatility target in ``[backtest]`` is the portfolio's, and so
+    are ``lookback`` and ``skip`` where only ``top`` can use them."""
     given = settings.portfolio.model_dump(exclude_unset=True) | sizing
     if "weights" in given:
         given["weights"] = resolved(given["weights"])
-        unused = {"weighting"} & given.keys()
+        unused = {"weighting", "top"} & given.keys()
         if callable(given["weights"]):
             unused |= _SIZING & given.keys() | ({"a rule"} if settings.backtest.is_given else set())
         if unused:
             raise SettingsError(f"portfolio.weights leaves no use for {min(unused)}. Drop one.")
+    if "top" not in given and (unused := _RANKING & given.keys()):
+        raise SettingsError(f"portfolio.{min(unused)} ranks the symbols only with top. Set top.")
     if "max_leverage" in given and "target_volatility" not in given:
         raise SettingsError(NOTHING_TO_LIMIT)
     return PortfolioPlan.checked(

@@ -82,6 +82,9 @@ def trade_portfolio(
         weighting=weighting,
         target_volatility=plan.target_volatility,
         max_leverage=plan.max_leverage,
+        top=plan.top and min(plan.top, len(each)) if failures else plan.top,
+        lookback=plan.lookback,
+        skip=plan.skip,
         volatility={symbol: risk for symbol, (_, risk) in each.items() if risk is not None} or None,
     )
     return TradedPortfolio(
@@ -183,6 +186,11 @@ def _description(strategy: Strategy, plan: PortfolioPlan, inputs: Inputs) -> str
         if strategy.needs_regimes:
             whose = inputs.market(plan.regime_of).name if plan.regime_of else "each symbol"
             parts.append(f"by the regimes of {whose}")
+        if plan.top:
+            ranking = strategies.momentum.with_options(
+                **plan.model_dump(include={"lookback", "skip"}, exclude_none=True)
+            )
+            parts.append(f"in the strongest {plan.top} by {ranking}")
         named = _WEIGHTINGS.get(plan.weighting, f"weights of {plan.weighting.replace('_', ' ')}")
         parts.append(f"in {named if plan.weights is None else 'fixed shares'}")
     if plan.target_volatility:

@@ -19,6 +19,9 @@ class PortfolioOptions(Checked):
     regime_of: str | None = None
     target_volatility: Annotated[float, Field(ge=1e-4, le=3)] | None = None
     max_leverage: Annotated[float, Field(gt=0, le=20)] = 1.0
+    top: Annotated[int, Field(ge=1)] | None = None
+    lookback: Annotated[int, Field(ge=1)] | None = None
+    skip: Annotated[int, Field(ge=0)] | None = None
     rebalance: str | None = None
     band: Annotated[float, Field(ge=0, le=1)] = 0.0
     benchmark: str | None = None

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from strategies._inputs import Floats
 
 _LONG_UNDER, _SHORT_OVER = "Go long under this level.", "Go short over this level."
+_AVERAGED = "Bars in the moving average."
 
 
 @dataclass(frozen=True)
@@ -159,7 +160,7 @@ class RelativeStrength(TwoSidedRule):
 
     name = "rsi"
 
-    window: int = option(2, "Bars over which moves are smoothed.", 1)
+    window: int = option(2, _AVERAGED, 1)
     low: float = option(10.0, _LONG_UNDER, most=100.0)
     high: float = option(90.0, _SHORT_OVER, most=100.0)
 
@@ -231,7 +232,7 @@ class Trend(TwoSidedRule):
 
     name = "trend"
 
-    window: int = option(200, "Closes in the moving average.", 2)
+    window: int = option(200, _AVERAGED, 2)
     long_only: bool = option(True, LONG_ONLY, kw_only=True)
 
     def sides(self, prices: pd.DataFrame) -> Floats:

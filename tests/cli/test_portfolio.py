@@ -157,3 +157,25 @@ def test_your_own_returns_in_kenneth_frenchs_layout(cli, prices):
 def test_bad_usage(cli, prices, line, message):
     done = cli(line)
     assert done.exit_code == 2 and message in done.output
+
+
+@pytest.mark.slow
+def test_the_strongest_few(cli, prices):
+    weights = strategies.allocate(prices, top=1, lookback=60, skip=5)
+    expected = strategies.portfolio(prices, weights, rebalance="monthly").returns
+    assert np.allclose(
+        returns_of(cli, f"{BOOK} --top 1 --lookback 60 --skip 5 --rebalance monthly"), expected
+    )
+    Path("top.toml").write_text(
+        '[portfolio]\ntop = 1\nlookback = 60\nskip = 5\nrebalance = "monthly"'
+    )
+    assert np.allclose(returns_of(cli, f"{BOOK} --config top.toml"), expected)
+    Path("top.toml").write_text("[portfolio]\nskip = 5")
+    assert "only with top" in cli(f"{BOOK} --config top.toml").output
+
+
+@pytest.mark.slow
+def test_a_trend_is_short_only_if_asked(cli, prices):
+    for flag, lowest in (("", 0), ("--no-long-only", -1)):
+        returns_of(cli, f"backtest a.csv --rule trend --window 50 --paths 100 {flag}")
+        assert written("daily")["position"].min() == lowest

@@ -23,7 +23,7 @@ _COMMANDS = (
     ),
     Command(
         "risk",
-        "Forecast volatility and the value at risk, and print their record.",
+        "Forecast what each market, or your whole portfolio, could lose.",
         (flags.DATA, flags.RISK, flags.JSON, flags.WORKERS),
     ),
     Command(

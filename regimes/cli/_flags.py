@@ -73,6 +73,15 @@ RISK = {
     **TAIL,
     "implied": _flag(str, "A file or ticker of implied volatility, such as VIX.", "SOURCE"),
     **{name: TRADING[name] for name in ("detector", "evaluate_from", "hindsight")},
+    "portfolio": _switch("--portfolio", "Take the symbols together, as any [portfolio] does."),
+    "equity": _flag(float, "What the portfolio is worth, to give its losses in money.", "AMOUNT"),
+    "replays": _flag(
+        list[str],
+        "Hold today's weights through this period too. May be repeated.",
+        "FROM:TO",
+        "--replay",
+    ),
+    "tests": _switch("--tests", "Print the tables of the forecast's record too."),
 }
 JSON = {"json": _switch("--json", "Print JSON in place of the table.")}
 LEDGER_FILE: Group = {
@@ -102,7 +111,9 @@ RULES = {
 }
 PORTFOLIO = {
     "portfolio": _switch("--portfolio", "Trade the symbols as one book, as any [portfolio] does."),
-    "weighting": _flag(str, "How the book is shared; equal by default.", "equal|equal-risk"),
+    "weighting": _flag(
+        str, "How the book is shared; equal by default.", "equal|equal-risk|risk-parity"
+    ),
     "top": _flag(int, "Hold only this many symbols: those with the highest momentum.", "N"),
     "regime_of": _flag(str, "Trade every symbol by this market's regimes.", "SOURCE"),
     "rebalance": _flag(

@@ -25,6 +25,7 @@ class PortfolioOptions(Checked):
     rebalance: str | None = None
     band: Annotated[float, Field(ge=0, le=1)] = 0.0
     benchmark: str | None = None
+    equity: Annotated[float, Field(gt=0)] | None = None  # to give its risk in money
 
     @property
     def is_given(self) -> bool:

@@ -1,67 +1,111 @@
-"""The results of ``regimes risk``: each market's outlook, and the whole record behind it."""
+"""The results of ``regimes risk``: each market's outlook and the account's, with their records."""
 
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import pandas as pd
 
 from _regimes_base.causality import Causality, weakest
-from _regimes_base.series import periods_per_year, week_and_month
+from _regimes_base.series import periods_per_year, price_table, week_and_month
 from regimes.data import Market
 from regimes.detectors import DETECTORS, Detector, detector_name
-from regimes.forecasts.risk import forecast_risk
+from regimes.forecasts.risk import Context, RiskForecast, risk_in_context
 
+from ._account_risk import CRISES, AccountRisk, HeldWeights, ReplayedPeriod
 from ._document import Document, Row, provenance, rows_of, table_of
 from ._inputs import Inputs
-from ._method import Method
+from ._method import Method, SettingsError
 from ._workers import Workers
 from .sections._risk import outlook
 
 _TABLES = ("risk", "scores", "breaches")
 
 
+class RiskQuestion(NamedTuple):
+    """What is asked. With no ``horizons``, a bar, a week and a month.
+
+    Attributes
+    ----------
+    detector
+        Whose regimes split the record; the default one if None.
+    replays
+        Periods for the account, besides the usual crises.
+    """
+
+    method: Method
+    horizons: Sequence[int]
+    detector: Detector | None
+    context: Context
+    replays: Sequence[ReplayedPeriod] = ()
+
+
+class _SymbolRisk(NamedTuple):
+    rows: dict[str, list[Row]]
+    label_causality: Causality
+    variance: pd.DataFrame
+
+
 def risk_document(
-    inputs: Inputs,
-    method: Method,
-    horizons: Sequence[int],
-    detector: Detector | None,
-    implied: pd.Series | None,
-    workers: Workers,
+    inputs: Inputs, question: RiskQuestion, held: HeldWeights | None, workers: Workers
 ) -> Document:
-    """With no ``horizons``, a bar, a week and a month; with no ``detector``, the default one."""
-    work = partial(_rows, method=method, horizons=horizons, detector=detector, implied=implied)
+    """The tables of each market and, if anything is ``held``, those of the account."""
+    method, detector = question.method, question.detector
     is_ours = detector is None or type(detector) in DETECTORS.values()
-    done, failures = inputs.each(work, workers if is_ours else None)
+    done, failures = inputs.each(partial(_of_market, question), workers if is_ours else None)
+    labels = weakest(*(each.label_causality for each in done.values()))
     settings = {
         **method.model_dump(include={"tail", "evaluate_from"}),
-        "horizons": list(horizons) or None,
-        "implied": implied,
+        "horizons": list(question.horizons) or None,
+        "implied": None,
         "detector_name": detector and detector_name(detector),
-        "causality": {"labels": weakest(*(each for _, each in done.values())), "rules": "built in"},
+        "causality": {"labels": labels, "rules": "built in"},
     }
     origin = provenance({name: inputs.markets[name] for name in done}, method.seed)
     tables = {
-        name: table_of([row for rows, _ in done.values() for row in rows[name]]) for name in _TABLES
+        name: table_of([row for each in done.values() for row in each.rows[name]])
+        for name in _TABLES
     }
+    if held is not None:
+        variances = {symbol: each.variance for symbol, each in done.items()}
+        horizons = tuple(dict.fromkeys(question.horizons or next(iter(variances.values()))))
+        account = AccountRisk.of(held, method, question.context, horizons, variances)
+        tables = _of_account(account, question) | tables
     return Document(settings, origin, failures, tables)
 
 
-def _rows(
-    market: Market,
-    method: Method,
-    horizons: Sequence[int],
-    detector: Detector | None,
-    implied: pd.Series | None,
-) -> tuple[dict[str, list[Row]], Causality]:
-    """One market's rows of each table, and what is known of its labels' look-ahead."""
-    prices, symbol, tail = market.prices, market.name, method.tail
-    horizons = horizons or (1, *week_and_month(periods_per_year(prices.index)))
-    risk = forecast_risk(prices, horizons, implied, evaluate_from=method.evaluate_from)
-    found = None if detector is None else detector.detect(prices)
-    rows = {"risk": [], "scores": rows_of(risk.scores.reset_index(), symbol=symbol), "breaches": []}
+def _of_market(question: RiskQuestion, market: Market) -> _SymbolRisk:
+    prices, symbol, method = price_table(market.prices), market.name, question.method
+    usual = (1, *week_and_month(periods_per_year(prices.index)))
+    horizons = tuple(dict.fromkeys(question.horizons or usual))
+    question.context.require_overlap(prices.index)
+    risk = risk_in_context(prices, horizons, question.context, method.evaluate_from)
+    found = question.detector and question.detector.detect(market.prices)
+    rows = _records(risk, method.tail, found and found.labels, symbol=symbol)
+    latest = {"symbol": symbol, "as_of": prices.index[-1]}
+    rows["risk"] = [latest | outlook(risk, bars, method.tail) for bars in horizons]
+    return _SymbolRisk(rows, found.causality if found else "built in", risk.variance)
+
+
+def _of_account(account: AccountRisk, question: RiskQuestion) -> dict[str, pd.DataFrame]:
+    replays = account.replays([*question.replays, *CRISES])
+    for reason in filter(None, replays["reason"][: len(question.replays)]):
+        raise SettingsError(reason)
+    records = _records(account.risk, account.tail, None)
+    return {
+        "portfolio": pd.DataFrame(map(account.outlook, account.risk.horizons)),
+        "contributions": account.contributions(),
+        "correlations": account.correlations(),
+        "replays": replays,
+        **{f"portfolio_{name}": pd.DataFrame(rows) for name, rows in records.items()},
+    }
+
+
+def _records(
+    risk: RiskForecast, tail: float, labels: pd.Series | None, **first: str
+) -> dict[str, list[Row]]:
+    breaches = []
     for bars in risk.horizons:
-        latest = {"symbol": symbol, "as_of": prices.index[-1], **outlook(risk, bars, tail)}
-        record = risk.breaches(bars, tail, found and found.labels).rename_axis("when")
-        rows["risk"].append(latest)
-        rows["breaches"] += rows_of(record.reset_index(), symbol=symbol, horizon=bars, tail=tail)
-    return rows, found.causality if found else "built in"
+        record = risk.breaches(bars, tail, labels).rename_axis("when").reset_index()
+        breaches += rows_of(record, **first, horizon=bars, tail=tail)
+    return {"scores": rows_of(risk.scores.reset_index(), **first), "breaches": breaches}

@@ -30,7 +30,9 @@ def test_the_table_and_a_market_that_is_too_short(cli, prices):
     assert result.exit_code == 3
     assert "young: A forecast of risk needs at least 16 closes" in result.stderr
     assert f"{regimes.forecast_risk(prices).volatility[21].iloc[-1]:.1%}" in result.stdout
-    assert "21 days, wildest tenth" in result.stdout
+    assert "has been exceeded" in result.stdout.splitlines()[1]
+    assert "wildest tenth" not in result.stdout
+    assert "21 days, wildest tenth" in cli("risk planted.csv --tests").stdout
 
 
 @pytest.mark.slow

@@ -76,6 +76,11 @@ class Context:
             series.append(_implied(what, positive_series(each, what, like)))
         return cls(tuple(series))
 
+    @property
+    def market(self) -> pd.Series | None:
+        """The market's closes, if it has one."""
+        return next((each.values for each in self.series if each.kind == MARKET), None)
+
     def with_column_of(self, prices: pd.DataFrame) -> Context:
         """With the column "implied" of ``prices``, if they have one and this has no other."""
         if IMPLIED not in prices.columns or any(each.kind == IMPLIED for each in self.series):

@@ -1,7 +1,8 @@
 """Several symbols' variances and correlations, from which any portfolio's variance follows."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,9 +27,18 @@ class Members:
         The panel's rows that are used: all but the weekends that some of the symbols take off.
     closes : DataFrame
         On those rows.
+
+    A symbol whose ``RiskForecast.variance`` is ``known`` is not forecast again.
     """
 
-    def __init__(self, panel: Panel, forecast: OneMarket, horizons: Iterable[int]) -> None:
+    def __init__(
+        self,
+        panel: Panel,
+        forecast: OneMarket,
+        horizons: Iterable[int],
+        known: Mapping[Any, pd.DataFrame] | None = None,
+    ) -> None:
+        self._known = known or {}
         self.panel, self._forecast, self._horizons = panel, forecast, tuple(horizons)
         self.rows = shared_days(panel.close)
         self.closes = panel.close if self.rows.all() else panel.close[self.rows]
@@ -107,6 +117,11 @@ class Members:
         if len(bars) < 2:
             return
         priced = self.closes[symbol].notna().to_numpy()
+        known = self._known.get(symbol)
+        if known is not None and known.index.equals(bars.index) and found.keys() <= {*known}:
+            for horizon, values in found.items():
+                values[priced, column] = known[horizon]
+            return
         with naming(symbol):
             try:
                 risk = self._forecast(bars)

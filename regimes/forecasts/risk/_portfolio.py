@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -164,9 +166,10 @@ def portfolio_risk(
     horizons: tuple[int, ...],
     evaluate_from: Day | None,
     market: pd.Series | pd.DataFrame | None = None,
+    known: Mapping[Any, pd.DataFrame] | None = None,
 ) -> PortfolioRisk:
-    """The risk of ``weights``, with each symbol's variance from ``forecast``."""
-    members = Members(Panel.of(prices), forecast, horizons)
+    """The risk of ``weights``, with each symbol's variance from ``forecast`` unless ``known``."""
+    members = Members(Panel.of(prices), forecast, horizons, known)
     risk = PortfolioRisk.of(members, weights, horizons, evaluate_from, market)
     members.variances(horizons[0])  # so that a symbol's bad input is refused now
     return risk

@@ -106,7 +106,7 @@ def replay(
     if not isinstance(prices.index, pd.DatetimeIndex):
         raise ValueError("A replay needs prices with dates as their index.")
     prices, weights = prices.tz_localize(None), weights[weights != 0]
-    first, last = _moments(start, end)
+    first, last = replay_moments(start, end)
     index = None if market is None else closes(market).tz_localize(None)
     if index is not None and not _covers(index.index, first, last):
         index = None
@@ -140,7 +140,7 @@ def replay(
     return Replay(equity.rename("equity"), weights, gains.iloc[-1].rename("return"), estimated)
 
 
-def _moments(start: Day, end: Day) -> tuple[pd.Timestamp, pd.Timestamp]:
+def replay_moments(start: Day, end: Day) -> tuple[pd.Timestamp, pd.Timestamp]:
     """The ends of the two days. A year or a month runs from the day before it to its last."""
     opening, closing = _period(start), _period(end)
     first = (opening if opening.freqstr == "D" else opening - 1).end_time

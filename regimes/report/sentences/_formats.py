@@ -5,6 +5,7 @@ import re
 
 from _regimes_base import wording
 from _regimes_base.wording import capitalised as capitalised
+from _regimes_base.wording import listed as listed
 from _regimes_base.wording import rounded_down
 from regimes.research._document import Row
 
@@ -88,10 +89,3 @@ def printable(text: str) -> str:
 def chance(probability: float) -> str:
     """A `p_now` as a table shows it."""
     return "n/a" if math.isnan(probability) else rounded_down(probability, "<1%")
-
-
-def listed(names: list[str], most: int = 6) -> str:
-    """Such as "A, B and 5 others"."""
-    if len(names) > most:
-        names = [*names[: most - 1], f"{len(names) - most + 1} others"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

@@ -48,10 +48,15 @@ def losses(row: Row, horizon: int, bar: str) -> str:
         f"chance of losing more than {_with_interval(row, 'value_at_risk', '.1%')}, and then "
         f"{row['expected_shortfall']:.1%} on average."
     )
+    return f"{text} {breaches(row)}"
+
+
+def breaches(row: Row, subject: str = "It") -> str:
+    """The record of a value at risk."""
     if math.isnan(row["breach_rate"]):
-        return f"{text} It has no record yet."
-    record = f"It has been exceeded {_with_interval(row, 'breach_rate', '.1%')} of the time"
-    return f"{text} {record}{calibration(row, 'breach_rate')}."
+        return f"{subject} has no record yet."
+    record = f"{subject} has been exceeded {_with_interval(row, 'breach_rate', '.1%')} of the time"
+    return f"{record}{calibration(row, 'breach_rate')}."
 
 
 def calibration(row: Row, rate: str) -> str:

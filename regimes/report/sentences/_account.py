@@ -1,0 +1,96 @@
+"""Sentences on what the whole account could lose."""
+
+import math
+from collections.abc import Sequence
+
+from regimes.research._document import Row
+
+from ._formats import count, listed, number
+from ._risk import breaches, tail
+
+_MOST_DRIVERS = 3
+_ABOUT_USUAL = 0.05  # of the volatility
+
+
+def money(amount: float, currency: str | None) -> str:
+    """Such as "12,300 USD": a forecast is not known to more than three figures."""
+    if not math.isfinite(amount):
+        return "n/a"
+    digits = 2 - math.floor(math.log10(abs(amount) or 1))
+    text = f"{round(amount, min(digits, 0)):z,.0f}"
+    return f"{text} {currency}" if isinstance(currency, str) else text
+
+
+def loss(row: Row, name: str) -> str:
+    """A loss in money and as a fraction, or as a fraction alone if the account's size is unknown."""
+    fraction, amount = number(row[name], ".1%"), row[f"{name}_amount"]
+    return fraction if math.isnan(amount) else f"{money(amount, row['currency'])} ({fraction})"
+
+
+def answer(row: Row) -> str:
+    """The value at risk and the shortfall, from a row of the account's outlook."""
+    if row["value_at_risk"] == 0:
+        return "The portfolio is all in cash, so it has nothing at risk."
+    if math.isnan(row["value_at_risk"]):
+        return "The portfolio's prices are too short for a forecast of its risk."
+    span = row["bar"] if row["horizon"] == 1 else count(row["horizon"], row["bar"])
+    return (
+        f"Over the next {span}, the portfolio has a {tail(row['tail'])} chance of losing more than "
+        f"{loss(row, 'value_at_risk')}, and then {loss(row, 'expected_shortfall')} on average."
+    )
+
+
+def with_record(row: Row) -> str:
+    """:func:`answer`, and how often that limit has been passed."""
+    return (
+        f"{answer(row)} {breaches(row, 'That limit')}" if row["value_at_risk"] > 0 else answer(row)
+    )
+
+
+def drivers(contributions: Sequence[Row]) -> str:
+    """The holdings with most of the risk, from rows that are in that order."""
+    if len(contributions) < 2:
+        return ""
+    each = [
+        f"{row['symbol']} ({row['share']:.0%} of the risk, {row['weight']:.0%} of the money)"
+        for row in contributions[: min(_MOST_DRIVERS, len(contributions) - 1)]
+        if row["share"] > 0
+    ]
+    return f"The largest {'part is' if len(each) == 1 else 'parts are'} {listed(each)}."
+
+
+def correlations(pairs: Sequence[Row]) -> str:
+    """What it does to the risk that the holdings move together more or less than usual."""
+    if not pairs:
+        return ""
+    first, change = pairs[0], pairs[0]["volatility_ratio"] - 1
+    effect = "about the same as"
+    if abs(change) >= _ABOUT_USUAL:
+        effect = f"{abs(change):.0%} {'higher' if change > 0 else 'lower'} than"
+    return (
+        f"With today's correlations the risk is {effect} with the usual ones. The difference that "
+        f"counts most is between {first['symbol']} and {first['other']}: "
+        f"{first['correlation']:+.2f} now, against {first['usual']:+.2f}."
+    )
+
+
+def replays(rows: Sequence[Row]) -> str:
+    """What today's weights would have made in each period that has prices."""
+    each = [f"{row['total_return']:+.0%} in {row['name']}" for row in rows if not row["reason"]]
+    return f"Today's weights would have made {listed(each)}." if each else "The prices reach none."
+
+
+def stand_ins(row: Row) -> str:
+    """What a replay's row needs said: why it is missing, or which holdings are estimated."""
+    if row["reason"] or not row["estimated"]:
+        return "no prices then" if row["reason"] else ""
+    return f"{listed(row['estimated'])} estimated by beta"
+
+
+def holdings(contributions: Sequence[Row], cash_weight: float, most: int) -> list[Row]:
+    """The rows of a table of holdings: at ``most`` so many, the others as one, and the cash."""
+    rows = list(contributions)
+    if len(rest := rows[most - 1 :]) > 1:
+        sums = {name: sum(row[name] for row in rest) for name in ("weight", "share")}
+        rows[most - 1 :] = [{"symbol": f"{len(rest):,} others", **sums}]
+    return [*rows, {"symbol": "Cash", "weight": cash_weight, "share": 0.0}]

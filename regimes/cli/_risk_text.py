@@ -28,8 +28,8 @@ def print_risk(document: Document, with_tests: bool) -> None:
         "the shortfall."
     )
     say(
-        f"Volatility is annualised. The value at risk (VaR) is the loss that has a {tail} chance of "
-        "being exceeded, and shortfall is the mean loss then. Brackets hold 95% intervals. "
+        f"Volatility is annualised. The value at risk (VaR) is the loss that has a {tail} chance "
+        "of being exceeded, and shortfall is the mean loss then. Brackets hold 95% intervals. "
         + (tests if with_tests else "Add --tests for the forecast's full record."),
         "dim",
     )

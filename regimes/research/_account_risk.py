@@ -161,7 +161,7 @@ class AccountRisk(Result):
         return pairs.head(_MOST_PAIRS).reset_index().assign(volatility_ratio=ratio)
 
     def replays(self, periods: Iterable[ReplayedPeriod] = CRISES) -> pd.DataFrame:
-        """What today's weights would have made in each period, or the "reason" why that is unknown."""
+        """What today's weights would have made in each period, or a "reason" why none can say."""
         return pd.DataFrame(map(self._replayed, periods))
 
     @property

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -88,3 +89,57 @@ def test_a_target_is_sized_by_the_forecast(cli, prices):
     assert sized["net_bps"].equals(given["net_bps"])
     with pytest.raises(ValueError, match="needs a rule with a target_volatility"):
         regimes.study({"x": prices}, size_by="forecast")
+
+
+@pytest.fixture
+def pair(folder):
+    closes = {"A": regimes.load_prices("planted.csv")["close"]}
+    closes["B"] = (
+        closes["A"] ** 0.5
+        * regimes.synthetic_prices(len(closes["A"]), random_state=9)["close"].to_numpy()
+    )
+    closes["B"] = closes["B"][300:]
+    for name, close in closes.items():
+        close.rename("close").to_csv(f"{name}.csv")
+    Path("pair.toml").write_text(
+        'sources = ["A.csv", "B.csv"]\n[portfolio]\nweights = { A = 0.6, B = 0.3 }\nequity = 50000'
+    )
+    return {name: regimes.load_prices(f"{name}.csv") for name in closes}
+
+
+def test_a_portfolios_json_is_the_librarys_forecast_in_money(cli, pair):
+    start, end = (f"{day:%Y-%m-%d}" for day in pair["A"].index[[100, 150]])
+    found = json.loads(cli(f"risk --config pair.toml --json --replay {start}:{end}").stdout)
+    risk = regimes.forecast_risk(pair, weights={"A": 0.6, "B": 0.3})
+    assert [row["horizon"] for row in found["portfolio"]] == [1, 5, 21]
+    for row in found["portfolio"]:
+        limit = risk.value_at_risk(row["horizon"], 0.01).iloc[-1]
+        assert row["value_at_risk"] == pytest.approx(limit, rel=0.01)
+        assert row["value_at_risk_amount"] == pytest.approx(50_000 * row["value_at_risk"])
+    shares = {row["symbol"]: row["share"] for row in found["contributions"]}
+    assert shares == pytest.approx(risk.contributions(5).to_dict())
+    asked, *crises = found["replays"]
+    assert asked["total_return"] == pytest.approx(risk.replay(start, end).total_return)
+    assert asked["estimated"] == ["B"]
+    assert [row["name"] for row in crises] == ["2008", "March 2020", "2022"]
+
+
+def test_a_portfolios_text_leads_with_the_money(cli, pair):
+    lines = cli("risk --config pair.toml").stdout.splitlines()
+    assert lines[0].startswith("The portfolio of 50,000")
+    assert lines[1].startswith("Over the next day, the portfolio has a 1% chance of losing more")
+    assert ["Cash", "10.0%", "0%"] in [line.split() for line in lines]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("A.csv --replay 2001", "needs an account"),
+        ("--config pair.toml --replay 1950", "no prices for all of 1950"),
+        ("--config pair.toml --replay soon:later", "takes dates"),
+    ],
+)
+def test_a_replay_that_cannot_be_made_is_refused(cli, pair, flags, message):
+    result = cli(f"risk {flags}")
+    assert result.exit_code == 2
+    assert message in result.stderr

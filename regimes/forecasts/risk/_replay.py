@@ -113,14 +113,14 @@ def replay(
     dates = prices.index if index is None else prices.index.union(index.index)
     if not _covers(dates, first, last):
         raise NotReplayedError(
-            f"There are no prices for all of {day_name(first)} to {day_name(last)}; they run from "
+            f"There are no prices for all of {start} to {end}; they run from "
             f"{day_name(prices.index[0])} to {day_name(prices.index[-1])}. Give a longer history, "
             "or a market that has one."
         )
     opening, closing = dates.searchsorted([first, last], side="right") - 1
     period = dates[max(opening, 0) : closing + 1]
     if len(period) < 2:
-        raise ValueError(f"No bar ends between {day_name(first)} and {day_name(last)}.")
+        raise ValueError(f"No bar ends between {start} and {end}.")
 
     standing = (
         prices.reindex(dates).ffill(limit=_HOLIDAYS).fillna(prices.ffill(limit_area="inside"))

@@ -22,7 +22,7 @@ def money(amount: float, currency: str | None) -> str:
 
 
 def loss(row: Row, name: str) -> str:
-    """A loss in money and as a fraction, or as a fraction alone if the account's size is unknown."""
+    """A loss as a fraction, and in money if the account's size is known."""
     fraction, amount = number(row[name], ".1%"), row[f"{name}_amount"]
     return fraction if math.isnan(amount) else f"{money(amount, row['currency'])} ({fraction})"
 

@@ -52,7 +52,8 @@ def print_benchmark(against: list[Row]) -> None:
         {
             "Metric": row["metric"],
             "Strategy": number(row["book"], style),
-            f"{capitalised(name)} at the same risk": number(row["benchmark"], style),
+            capitalised(name): number(row["unscaled"], style),
+            "At the same risk": number(row["benchmark"], style),
             "Difference (95%)": estimate(row, "difference", style),
         }
         for row in against

@@ -129,9 +129,9 @@ def _account_tables(
         "metrics": account.intervals(**draws).rename_axis("metric").reset_index(),
         "checks": scrutiny.checks.reset_index(),
         "by_year": account.by_year().reset_index(),
-        "benchmark": against.table.reset_index().assign(
-            name=against.name, leverage=against.leverage, conclusion=against.conclusion
-        ),
+        "benchmark": against.table.assign(unscaled=against.unscaled)
+        .reset_index()
+        .assign(name=against.name, leverage=against.leverage, conclusion=against.conclusion),
     }
     if labels is not None:
         daily.insert(0, "regime", labels)

@@ -110,15 +110,17 @@ class Account(Result):
         same_risk : bool
             Mix the benchmark with cash, or lever it, to the account's volatility.
         """
-        name, other, leverage = self._benchmark(benchmark, same_risk)
+        name, plain = self._benchmark(benchmark)
+        other, leverage = at_the_risk_of(self._record, plain) if same_risk else (plain, 1.0)
         options = self.periods_per_year, level, n_paths, random_state
         table = differences(self._record, other, self._metrics, *options)
         returns = pd.DataFrame({"book": self.returns, "benchmark": other.net})
-        return Benchmarked(table, name, leverage, returns)
+        unscaled = self._metrics(plain.sums()).iloc[0][table.index].rename(name)
+        return Benchmarked(table, name, leverage, returns, unscaled)
 
     def plot(self, ax: Axes | None = None, benchmark: Benchmark = None) -> Axes:
         """Draw the equity beside that of a benchmark at the same risk; see :meth:`against`."""
-        name, plain, _ = self._benchmark(benchmark, same_risk=False)
+        name, plain = self._benchmark(benchmark)
         other, leverage = (
             at_the_risk_of(self._record, plain) if self.metrics.ndim == 1 else (plain, 1.0)
         )
@@ -225,6 +227,11 @@ class Account(Result):
         """The name and record of the default benchmark."""
 
     @property
+    @abstractmethod
+    def _closes(self) -> pd.DataFrame:
+        """Each symbol's, with those before the account opens."""
+
+    @property
     def _record(self) -> DailyRecord:
         self._require_one_rule()
         return next(self._records())
@@ -236,21 +243,19 @@ class Account(Result):
                 "or test them together with spa_test."
             )
 
-    def _benchmark(self, benchmark: Benchmark, same_risk: bool) -> tuple[str, DailyRecord, float]:
+    def _benchmark(self, benchmark: Benchmark) -> tuple[str, DailyRecord]:
         if benchmark is None:
-            name, other = self._market
-        else:
-            name, value = self._value_of(benchmark)
-            value = known(value, self.close.index, "benchmark's prices", untimed="together").values
-            if value.isna().any():
-                raise ValueError(
-                    f"The benchmark has no price on {day_name(value.index[value.isna()][0])}. "
-                    "Choose one that covers the account's dates, or shorten those."
-                )
-            other = next(self._records())._replace(
-                net=value.pct_change().fillna(0.0).to_numpy()[1:].copy()
+            return self._market
+        name, given = self._value_of(benchmark)
+        # It is only compared, never traded on, so its close of the same date will do.
+        value = known(given, self.close.index, "benchmark's prices", untimed="together").values
+        if value.isna().any():
+            raise ValueError(
+                f"The benchmark has no price on {day_name(value.index[value.isna()][0])}. "
+                "Choose one that covers the account's dates, or shorten those."
             )
-        return (name, *at_the_risk_of(self._record, other)) if same_risk else (name, other, 1.0)
+        returns = value.pct_change().fillna(0.0).to_numpy()[1:].copy()
+        return name, next(self._records())._replace(net=returns)
 
     def _value_of(self, benchmark: Benchmark) -> tuple[str, pd.Series]:
         if isinstance(benchmark, Account):
@@ -258,7 +263,7 @@ class Account(Result):
                 raise ValueError("A benchmark is one rule, and this backtest has several.")
             return "the benchmark", benchmark.equity
         if isinstance(benchmark, Hashable):
-            own = pd.DataFrame(self.close)
+            own = self._closes
             if benchmark not in own.columns:
                 raise ValueError(unknown("benchmark", benchmark, own.columns[:20]))
             return str(benchmark), own[benchmark]

@@ -118,6 +118,10 @@ class Backtest(Account):
         return "buy and hold", DailyRecord.of(np.ones(len(self.close)), pricing)
 
     @property
+    def _closes(self) -> pd.DataFrame:
+        return self._prices["close"].to_frame(self.close.name)
+
+    @property
     def _kind(self) -> str:
         return "Backtest"
 

@@ -37,12 +37,15 @@ class Benchmarked(Result):
         found from all the days: a yardstick, and not a rule that could have been traded.
     returns : DataFrame
         The returns of the account and of the benchmark.
+    unscaled : Series
+        The same four figures of the benchmark as it is.
     """
 
     table: pd.DataFrame
     name: str
     leverage: float
     returns: pd.DataFrame
+    unscaled: pd.Series
 
     @property
     def conclusion(self) -> str:
@@ -61,20 +64,21 @@ class Benchmarked(Result):
         return f"{self.conclusion}, shown at equal risk (times {self.leverage:.2f})"
 
     def summary(self) -> pd.DataFrame:
-        return self.table
+        is_scaled = abs(self.leverage - 1) >= SAME_RISK
+        return self.table.assign(unscaled=self.unscaled) if is_scaled else self.table
 
 
-def at_the_risk_of(book: DailyRecord, benchmark: DailyRecord) -> tuple[DailyRecord, float]:
-    """``benchmark`` mixed with cash, or levered, to the volatility of ``book``; and by how much."""
-    own, other = ((each.net - each.cash).std() for each in (book, benchmark))
+def at_the_risk_of(record: DailyRecord, benchmark: DailyRecord) -> tuple[DailyRecord, float]:
+    """``benchmark`` mixed with cash, or levered, to the risk of ``record``; and by how much."""
+    own, other = ((each.net - each.cash).std() for each in (record, benchmark))
     leverage = float(own / other) if min(own, other) > 1e-14 else 1.0
     rates = Rates(benchmark.cash, borrow=np.zeros(1), margin=np.zeros(1))
     as_a_fund = Pricing.from_arrays(benchmark.net, np.empty(0), rates, Terms(0.0))
-    return DailyRecord.of(np.full(len(book.net) + 1, leverage), as_a_fund), leverage
+    return DailyRecord.of(np.full(len(record.net) + 1, leverage), as_a_fund), leverage
 
 
 def differences(
-    book: DailyRecord,
+    record: DailyRecord,
     benchmark: DailyRecord,
     metrics: Callable[[Floats], pd.DataFrame],
     periods_per_year: float,
@@ -83,8 +87,8 @@ def differences(
     random_state: int,
 ) -> pd.DataFrame:
     """The table of a :class:`Benchmarked`, from a stationary bootstrap of both on the same days."""
-    bounds, n_days = tails(level), len(book.net)
-    own, other = (metrics(each.sums())[_COMPARED].iloc[0] for each in (book, benchmark))
+    bounds, n_days = tails(level), len(record.net)
+    own, other = (metrics(each.sums())[_COMPARED].iloc[0] for each in (record, benchmark))
     table = pd.DataFrame({"book": own, "benchmark": other}).rename_axis("metric")
     table["difference"] = _less(table["book"], table["benchmark"])
     if n_days < FEWEST_DAYS:
@@ -93,7 +97,7 @@ def differences(
     # Fewer than twenty blocks, though, are too much alike.
     block = max(min(periods_per_year / 4, n_days / 20), 1)
     draws = Resampler.of(n_days, n_paths, block, random_state=random_state)
-    drawn = resampled_sums([book, benchmark], draws, None, False)
+    drawn = resampled_sums([record, benchmark], draws, None, False)
     gains = _less(metrics(drawn[0]), metrics(drawn[1]))[_COMPARED]
     low, high = (gains.quantile(bound) for bound in bounds)
     return table.assign(difference_low=low, difference_high=high)

@@ -33,13 +33,13 @@ class Bets(NamedTuple):
         whole_holds = pricing._replace(
             moves=moves, nights=moves[:0], cash=cash, borrow=borrow, margin=margin
         )
-        book = DailyRecord.of(positions * where, whole_holds, ruin=False)
-        net, traded = (book.net - cash)[delay:], book.traded[delay:]
+        record = DailyRecord.of(positions * where, whole_holds, ruin=False)
+        net, traded = (record.net - cash)[delay:], record.traded[delay:]
         days = np.flatnonzero(where[:n_bets])
         leaving = ~where[days + 1]  # that is charged to the last day inside
         return cls(
             days,
-            book.held[delay:][days],
+            record.held[delay:][days],
             (moves - cash)[delay:][days],
             traded[days] + leaving * traded[days + 1],
             net[days] + leaving * net[days + 1],

@@ -1,4 +1,4 @@
-"""Intervals for the metrics of a book."""
+"""Intervals for the metrics of a record."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -25,7 +25,7 @@ _POSTERIOR_DRAWS = 4000
 
 
 def metric_intervals(
-    book: DailyRecord,
+    record: DailyRecord,
     metrics: Callable[[Floats], pd.DataFrame],
     level: float,
     n_paths: int,
@@ -35,37 +35,41 @@ def metric_intervals(
     progress: bool,
 ) -> pd.DataFrame:
     """Each metric's estimate, low and high. ``metrics`` makes a row of them from a row of sums."""
-    bounds, n_days = tails(level), len(book.net)
+    bounds, n_days = tails(level), len(record.net)
     random = generator(random_state)
-    length = block_length(book) if block is None else block
+    length = block_length(record) if block is None else block
     draws = Resampler.of(n_days, n_paths, length, random_state=random)
-    sums = resampled_sums([book], draws, n_jobs, progress)[0]
-    estimate, paths = metrics(book.sums()).iloc[0], metrics(sums)
+    sums = resampled_sums([record], draws, n_jobs, progress)[0]
+    estimate, paths = metrics(record.sums()).iloc[0], metrics(sums)
     low, high = paths.quantile(_expanded(bounds[1], n_days, draws.block)).to_numpy()
     table = pd.DataFrame({"estimate": estimate, "low": low, "high": high})
     if block is None and n_days >= _FEWEST_DAYS:
-        multiples = _volatility_multiples(book, random)
+        multiples = _volatility_multiples(record, random)
         # A regime's rule may be in the market most when it is wildest, so the doubts add up.
-        invested = np.quantile(Sums(*sums.T).days_invested, bounds) / max((book.held != 0).sum(), 1)
+        invested = np.quantile(Sums(*sums.T).days_invested, bounds) / max(
+            (record.held != 0).sum(), 1
+        )
         reach = np.quantile(multiples, bounds) * np.sqrt(invested)
         _widen(table, "volatility", *estimate["volatility"] * reach)
         for ratio in ("sharpe", "sortino"):
             ratios = pd.Series(np.resize(paths[ratio], len(multiples)) / multiples)
             _widen(table, ratio, *ratios.quantile(list(bounds)))
-        for name, half in _reach_by_eras(book, metrics, bounds[1]).items():
+        for name, half in _reach_by_eras(record, metrics, bounds[1]).items():
             _widen(table, name, max(estimate[name] - half, 0.0), estimate[name] + half)
-        table.loc["exposure", "high"] = min(table.loc["exposure", "high"], np.abs(book.held).max())
+        table.loc["exposure", "high"] = min(
+            table.loc["exposure", "high"], np.abs(record.held).max()
+        )
     return table
 
 
 def resampled_sums(
-    books: Sequence[DailyRecord], draws: Resampler, n_jobs: int | None, progress: bool
+    records: Sequence[DailyRecord], draws: Resampler, n_jobs: int | None, progress: bool
 ) -> Floats:
-    """Each book's :class:`Sums` on the same drawn days, in the shape (books, paths, sums)."""
+    """Each record's :class:`Sums` on the same drawn days, in the shape (records, paths, sums)."""
 
     def of_each(groups: slice) -> Floats:
         days = draws.lanes(groups)
-        return np.stack([book.sums(days) for book in books])
+        return np.stack([record.sums(days) for record in records])
 
     tasks = chunks(math.ceil(draws.n_paths / LANES), 1 + _DAYS_A_LANE // draws.n_days)
     work = map_threads(of_each, tasks, n_jobs)
@@ -78,26 +82,26 @@ def _widen(table: pd.DataFrame, metric: str, low: float, high: float) -> None:
 
 
 def _reach_by_eras(
-    book: DailyRecord, metrics: Callable[[Floats], pd.DataFrame], upper: float
+    record: DailyRecord, metrics: Callable[[Floats], pd.DataFrame], upper: float
 ) -> dict[str, float]:
     """Half of Student's interval for the turnover and exposure, from a few long eras.
 
     A rule can be out of the market for longer than any block (Ibragimov and Müller 2010).
     """
-    days = np.arange(len(book.net) // _ERAS * _ERAS).reshape(_ERAS, -1, 1)
-    eras, t = metrics(book.sums(days)), _student(_ERAS - 1, upper)
+    days = np.arange(len(record.net) // _ERAS * _ERAS).reshape(_ERAS, -1, 1)
+    eras, t = metrics(record.sums(days)), _student(_ERAS - 1, upper)
     return {name: t * eras[name].std() / math.sqrt(_ERAS) for name in ("turnover", "exposure")}
 
 
-def block_length(book: DailyRecord) -> float:
+def block_length(record: DailyRecord) -> float:
     """Twice the longest automatic length: of the returns, their sizes and the exposure.
 
     The automatic length gives the best variance by accepting a bias, which an interval pays for
     in coverage. The noise of a longer block can be allowed for, and is.
     """
-    exposure = np.abs(book.held).round(6)  # rounding errors have runs of their own
-    longest = max(map(optimal_block, (book.net, np.abs(book.net), exposure)))
-    return max(min(2 * longest, len(book.net) / _FEWEST_BLOCKS), 1.0)
+    exposure = np.abs(record.held).round(6)  # rounding errors have runs of their own
+    longest = max(map(optimal_block, (record.net, np.abs(record.net), exposure)))
+    return max(min(2 * longest, len(record.net) / _FEWEST_BLOCKS), 1.0)
 
 
 def _expanded(upper: float, n_days: int, block: float) -> list[float]:
@@ -117,9 +121,9 @@ def _student(degrees_of_freedom: float, probability: float) -> float:
     return float(stdtrit(degrees_of_freedom, probability))
 
 
-def _volatility_multiples(book: DailyRecord, random: np.random.Generator) -> Floats:
+def _volatility_multiples(record: DailyRecord, random: np.random.Generator) -> Floats:
     """Draws of the true volatility of the days invested over their own; NaN if too few."""
-    excess = (book.net - book.cash)[book.held != 0]
+    excess = (record.net - record.cash)[record.held != 0]
     if len(excess) < _FEWEST_DAYS or np.ptp(excess) < 1e-12:
         return np.full(1, np.nan)
     return np.sqrt(long_run_variances(excess, _POSTERIOR_DRAWS, random))

@@ -111,10 +111,8 @@ class Terms:
 
     def rates(self, starts: pd.Index, years: Floats) -> Rates:
         """Those of the periods that begin at ``starts``, and last so many ``years``."""
-        if isinstance(self.cash_rate, pd.Series):
-            cash = _known_rates(self.cash_rate, starts)
-        else:
-            cash = self.cash_rate or 0.0
+        given = self.cash_rate
+        cash = _known_rates(given, starts) if isinstance(given, pd.Series) else given or 0.0
         return Rates(*(_compounded(rate, years) for rate in (cash, self.borrow_rate, self.margin)))
 
     def for_one_trade(self, dates: pd.Index) -> dict[str, float | str | None]:

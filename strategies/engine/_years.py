@@ -43,13 +43,14 @@ class Timeline(NamedTuple):
         """With a ``given`` count of bars a year, the dates are ignored."""
         periods, elapsed = series.periods_per_year(dates, given), years_between(dates, given)
         usual = np.full(len(elapsed), 1 / periods)
-        if given is None and isinstance(dates, pd.DatetimeIndex):
-            years = dates.tz_localize(None).to_numpy()[1:].astype("M8[Y]").astype(np.int64)
-            years -= years[0]
-            bars, time = np.bincount(years)[years], np.bincount(years, elapsed)[years]
+        if given is None and isinstance(dates, pd.DatetimeIndex) and len(elapsed):
+            ends = dates[1:].tz_localize(None).to_numpy()
+            years = np.arange(*ends[[0, -1]].astype("M8[Y]") + np.array([0, 1], "m8[Y]"))
+            firsts = np.unique(ends.searchsorted(years.astype(ends.dtype)))
+            bars, time = np.diff(firsts, append=len(ends)), np.add.reduceat(elapsed, firsts)
             pace, (slow, fast) = bars / time / periods, _USUAL_PACE
             unusual = (bars >= _FEWEST_BARS) & ((pace < slow) | (pace > fast))
-            usual = np.where(unusual, time / bars, usual)
+            usual = np.where(unusual, time / bars, 1 / periods).repeat(bars)
         return cls(elapsed, usual, periods)
 
     def since(self, first: int) -> Self:

@@ -1,6 +1,6 @@
 """Run a user's function that gives weights, and check it for look-ahead as any rule is."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -57,7 +57,7 @@ def own_weights(
 
 
 def _on_dates(prices: ManyPrices, shift: pd.Timedelta) -> ManyPrices:
-    if isinstance(prices, dict):
+    if isinstance(prices, Mapping):
         return {symbol: bars.shift(freq=shift) for symbol, bars in prices.items()}
     return prices.shift(freq=shift)
 

@@ -156,6 +156,10 @@ class Portfolio(Account):
         return plot_weights(self.weights, ax)
 
     @property
+    def _closes(self) -> pd.DataFrame:
+        return self._broker.panel.close
+
+    @property
     def _kind(self) -> str:
         n_symbols = self.close.shape[1]
         return (

@@ -26,6 +26,8 @@ from .detectors import compare_detectors as compare_detectors
 from .detectors import make_detector as make_detector
 from .forecasts.odds import RegimeForecast as RegimeForecast
 from .forecasts.odds import forecast_regime as forecast_regime
+from .forecasts.questions import Answer as Answer
+from .forecasts.questions import Question as Question
 from .forecasts.risk import CovarianceForecast as CovarianceForecast
 from .forecasts.risk import GARCHForecaster as GARCHForecaster
 from .forecasts.risk import HARForecaster as HARForecaster
@@ -45,6 +47,7 @@ from .report._study import Study as Study
 from .report._study import study as study
 from .research._classic import classic_study as classic_study
 from .research._forecast_trading import trade_forecasts as trade_forecasts
+from .research._questions import forecast as forecast
 from .research._symbol_study import SymbolStudy as SymbolStudy
 from .research._timing import RegimeTiming as RegimeTiming
 from .research._timing import regime_timing as regime_timing

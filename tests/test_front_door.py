@@ -121,6 +121,7 @@ PRICES = {
     "compare_detectors": lambda d: regimes.compare_detectors(d.prices, ["quantile"]).summary(),
     "forecast_risk": lambda d: regimes.forecast_risk(d.prices, (1,), d.implied).variance,
     "forecast_regime": lambda d: regimes.forecast_regime(d.prices).probabilities,
+    "forecast": lambda d: regimes.forecast(d.prices, "drawdown").values,
     "next_drawdown": lambda d: classifiers.next_drawdown(d.prices),
     "portfolio of bars": lambda d: strategies.portfolio({"a": d.prices}, {"a": 0.5}).equity,
     "trade_forecasts": lambda d: regimes.trade_forecasts(d.prices, d.p_up),

@@ -1,6 +1,7 @@
-"""The odds of the next move, and their record, without the cost of importing scikit-learn."""
+"""The odds of the next move, or of any outcome that is yes or no, and their record."""
 
 import math
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -12,14 +13,15 @@ from numpy.typing import ArrayLike
 from _regimes_base.checks import number, positive_number, whole_number
 from _regimes_base.inference import UNKNOWN, Estimate, tails
 from _regimes_base.results import Result
+from classifiers._design import looks_continuous
 from classifiers._tables import MISSING
 
 from . import _charts
-from ._memories import Memories
-from ._metrics import FEWEST_ROWS, Scorer, with_intervals
-from ._naming import row_count
+from ._metrics import Scorer, with_intervals
+from ._naming import Model, row_count
 from ._scores import RECENT_YEARS, ForecastScores, recent_rows, scored_rows
 from ._training_rows import TrainingRows
+from ._yes_or_no import YesOrNoModels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -50,6 +52,12 @@ class DirectionForecast(Result):
     level: float
     _history: TrainingRows = field(kw_only=True)
     _weights: dict[str, np.ndarray] = field(kw_only=True)
+    _effects: np.ndarray = field(kw_only=True)
+
+    @property
+    def effects(self) -> pd.Series:
+        """What each feature adds to the log-odds of the last forecast."""
+        return pd.Series(self._effects, self._history.features.columns, name="effect")
 
     @cached_property
     def outcomes(self) -> pd.Series:
@@ -145,6 +153,8 @@ def forecast_direction(
     X: ArrayLike,
     y: ArrayLike,
     *,
+    model: Model = "naive_bayes",
+    continuous: Collection[Hashable] | None = None,
     alpha: float = 1.0,
     class_alpha: float = 1.0,
     min_train: int = 504,
@@ -152,19 +162,27 @@ def forecast_direction(
     horizon: int | None = None,
     random_state: int | None = 0,
 ) -> DirectionForecast:
-    """The odds of the next move, from an average of naive Bayes models and the base rate.
+    """The odds of the next move, by default from an average of naive Bayes and the base rate.
 
     Use it for a ready-made P(up), and read its skill first: on most markets it has none.
 
-    Markets change, and nobody knows how fast. So the models read either the latest direction or
-    every feature, with a half-life of 252 rows, of 1,008 or none. They are weighted as in
-    :func:`average_forecasts`. Rows before the first complete one are dropped.
+    Markets change, and nobody knows how fast. So the naive Bayes models read the latest direction,
+    it and one feature of your own, or every feature, with a half-life of 252 rows, of 1,008 or
+    none. They are weighted as in :func:`average_forecasts`. Rows before the first complete one are
+    dropped.
 
     Parameters
     ----------
     X, y
-        As :func:`direction_features` and :func:`next_direction` give them. Every column is read
-        as categories, and a continuous one is refused.
+        As :func:`direction_features` and :func:`next_direction` give them, or any other features
+        and an outcome that is 0 or 1.
+    model : "naive_bayes", "logistic", "mixture", "average" or a classifier
+        The second is :class:`BayesianLogistic`, the third :class:`BayesianMixture`, and the fourth
+        weighs those three. The mixture and scikit-learn's classifiers are refitted every 63 rows
+        at first, and then whenever the rows have grown by about 15%.
+    continuous : names of columns, optional
+        Those that are measurements, by default judged by the first ``min_train`` rows. Naive Bayes
+        reads each such value as the fifth of the values so far in which it falls.
     alpha, class_alpha : float
         The prior count of each category in each class, and of each class.
     min_train : int
@@ -195,20 +213,25 @@ def forecast_direction(
         )
     priors = positive_number("alpha", alpha), number("class_alpha", class_alpha)
     min_train = whole_number("min_train", min_train)
-    memories = Memories.of(history, history.features, *priors)
+    features = history.features
+    if continuous is None:
+        measured = looks_continuous(features.iloc[:min_train])
+    else:
+        measured = features.columns.isin(continuous)
+    first = max(min(min_train, len(features) - 1), 1)
+    models = YesOrNoModels(history, measured, first, level, priors, random_state)
+    walked, latest = models.walk(model), UNKNOWN
+    if models.can_learn and 0 < walked.base_rates[-1] < 1 and not np.isnan(walked.chances[-1]):
+        p_up = float(walked.chances[-1])
+        latest = Estimate(p_up, min(float(walked.low), p_up), max(float(walked.high), p_up))
 
-    latest = UNKNOWN
-    if memories.n_outcomes >= FEWEST_ROWS and memories.base_rates[-1].all():
-        p_up = float(memories.forecasts[-1, 1])
-        low, high = memories.last_interval(level, np.random.default_rng(random_state))
-        latest = Estimate(p_up, min(low, p_up), max(high, p_up))
-
-    index, recorded = history.features.index[min_train:], slice(min_train - 1, None)
+    index, recorded = features.index[min_train:], slice(max(min_train - first, 0), None)
     return DirectionForecast(
         *latest,
-        probabilities=pd.Series(memories.forecasts[recorded, 1], index=index, name="p_up"),
-        base_rate=pd.Series(memories.base_rates[recorded, 1], index=index, name="base_rate"),
+        probabilities=pd.Series(walked.chances[recorded], index=index, name="p_up"),
+        base_rate=pd.Series(walked.base_rates[recorded], index=index, name="base_rate"),
         level=level,
         _history=history,
-        _weights=dict(zip(memories.names, memories.weights[:, recorded], strict=True)),
+        _weights={name: own[recorded] for name, own in walked.weights.items()},
+        _effects=walked.effects,
     )

@@ -1,6 +1,7 @@
 """Naive Bayes at several memories, and the base rate, averaged by how each has done."""
 
 import math
+import re
 from dataclasses import dataclass
 from functools import reduce
 
@@ -30,15 +31,17 @@ class Memories:
         A row for each of ``names``.
     last, variances : ndarray
         Each model's latest forecast, and the posterior variance of its log-odds.
+    effects : ndarray
+        What each feature adds to the latest log-odds of the second class.
     """
 
     names: list[str]
     forecasts: np.ndarray
     weights: np.ndarray
     base_rates: np.ndarray
-    n_outcomes: int
     last: np.ndarray
     variances: np.ndarray
+    effects: np.ndarray
 
     @classmethod
     def of(
@@ -49,7 +52,7 @@ class Memories:
         class_alpha: float,
         window: int | None = None,
     ) -> "Memories":
-        """One model reads "lag_1", or else the first column, and one reads all, at each memory."""
+        """At each memory, a model for each set of columns that :func:`_readings` gives."""
         outcomes, horizon, n_classes = history.outcomes, history.horizon, len(history.classes)
         plan, coded = Plan.of(outcomes, 1, 1, window, horizon), encode(features)
         columns = list(features.columns)
@@ -58,36 +61,32 @@ class Memories:
                 f"Column {columns[measured]!r} is continuous, and this model reads categories. "
                 "Cut it into bins, or use compare_models or BayesianLogistic."
             )
-        lead = columns.index("lag_1") if "lag_1" in columns else 0
-        order = sorted(range(len(columns)), key=lambda column: column != lead)
-        reading = {0: str(columns[lead]), len(columns) - 1: "all features"} if columns else {}
 
         whole = RunningCounts(outcomes, n_classes, plan)
         counts = whole.class_weights()
         base_rates, joints = _shares(counts), {"base rate": counts + class_alpha * (counts > 0)}
         variances = [_class_variance(joints["base rate"], horizon)]
+        effects, readings = [np.zeros(len(columns))], _readings(columns)
         for memory, half_life in _HALF_LIVES.items():
             running = RunningCounts(outcomes, n_classes, plan, 0.5 ** (1 / half_life))
-            joint = running.class_weights(class_alpha)
-            variance = _class_variance(joint, horizon)
-            for place, column in enumerate(order):
-                tally = running.tally_of(coded, column)
-                joint = joint * tally.predictive(alpha)
-                variance += _feature_variance(tally, alpha, horizon)
-                if place in reading or not place % _RESCALE_EVERY:
-                    joint = _shares(joint)
-                if place in reading:
-                    joints[f"{reading[place]}, {memory} memory"] = joint
-                    variances.append(variance)
+            prior, tallies = running.class_weights(class_alpha), list(running.tallies(coded))
+            # Overlapping outcomes repeat each other, so the prior must weigh as much more.
+            likelihoods = [tally.predictive(alpha * horizon) for tally in tallies]
+            spreads = np.array([_feature_variance(tally, alpha, horizon) for tally in tallies])
+            ratios = np.array([np.log(own[-1:, 1] / own[-1:, 0]).sum() for own in likelihoods])
+            for name, read in readings.items():
+                joints[f"{name}, {memory} memory"] = _posterior(
+                    prior, [likelihoods[c] for c in read]
+                )
+                variances.append(_class_variance(prior, horizon) + spreads[read].sum())
+                effects.append(np.bincount(read, ratios[read], len(columns)))
         joints["base rate"] = _shares(joints["base rate"])
 
         models = np.stack(list(joints.values()))
         forecasts, weights = averaged(models, outcomes[1:], horizon, HALF_LIFE)
-        n_outcomes = int(plan.stops[-1]) if len(plan.rows) else 0
         latest = models[:, -1:].reshape(-1, n_classes)
-        return cls(
-            list(joints), forecasts, weights, base_rates, n_outcomes, latest, np.array(variances)
-        )
+        lasts = latest, np.array(variances), weights[:, -1:].sum(axis=1) @ np.array(effects)
+        return cls(list(joints), forecasts, weights, base_rates, *lasts)
 
     def last_interval(self, level: float, rng: np.random.Generator) -> list[float]:
         """For the second of two classes: draw a model by its weight, then its log-odds."""
@@ -96,6 +95,32 @@ class Memories:
             centres = np.log(self.last[:, 1] / self.last[:, 0]).repeat(counts)
         draws = centres + np.sqrt(self.variances).repeat(counts) * rng.standard_normal(N_DRAWS)
         return np.quantile((1 + np.tanh(draws / 2)) / 2, tails(level)).tolist()
+
+
+def _readings(columns: list) -> dict[str, list[int]]:
+    """The first column or "lag_1" alone; it with each other that may be news; and all of them.
+
+    Among many features that overlap or say nothing, one that matters would otherwise be lost.
+    """
+    if not columns:
+        return {}
+    lead = columns.index("lag_1") if "lag_1" in columns else 0
+    others = [column for column in range(len(columns)) if column != lead]
+    news = [
+        column for column in others if not re.fullmatch(r"lag_\d+|regime", str(columns[column]))
+    ]
+    readings = {str(columns[lead]): [lead]} if others else {}
+    if len(others) > 1:
+        readings |= {f"{columns[lead]} and {columns[column]}": [lead, column] for column in news}
+    return readings | {"all features": [lead, *others]}
+
+
+def _posterior(joint: np.ndarray, likelihoods: list[np.ndarray]) -> np.ndarray:
+    for count, likelihood in enumerate(likelihoods, 1):
+        joint = joint * likelihood
+        if count == len(likelihoods) or not count % _RESCALE_EVERY:
+            joint = _shares(joint)
+    return joint
 
 
 def _shares(weights: np.ndarray) -> np.ndarray:

@@ -62,6 +62,11 @@ class ForecastScores(Result):
         return self._scorer.estimate(name)
 
     @property
+    def p_value(self) -> float:
+        """The one-sided p-value of beating the base rates, without the work of the other scores."""
+        return self._scorer.p_value
+
+    @property
     def classes(self) -> list:
         """The classes, in the order of the columns."""
         return list(self.probabilities.columns)

@@ -10,6 +10,7 @@ from scipy import stats
 
 import regimes
 from classifiers import (
+    BayesianLogistic,
     DirichletNB,
     average_forecasts,
     compare_models,
@@ -130,10 +131,20 @@ def test_the_title_names_the_bars_and_judges_the_record(noise, reverting):
     assert forecast(reverting).title.endswith("that beats the base rate over 391 days")
 
 
-def test_a_continuous_column_is_refused_and_not_ignored(noise):
-    X = direction_features(noise, move_size=True, continuous=True)
-    with pytest.raises(ValueError, match="'move_size' is continuous"):
-        forecast_direction(X, next_direction(noise))
+def test_a_continuous_column_is_cut_into_fifths_of_its_own_past(noise):
+    X, y = noise.abs().to_frame("size"), next_direction(noise)
+    values = X["size"].to_numpy()
+    fifths = [int(5 * ((values[:row] < x).sum() + 0.5) / (row + 1)) for row, x in enumerate(values)]
+    by_hand = forecast_direction(X.assign(size=pd.Categorical(fifths, range(5))), y)
+    assert forecast_direction(X, y).probabilities.equals(by_hand.probabilities)
+
+
+def test_the_logistic_model_is_the_estimator_walked_forward(reverting):
+    X, y = reverting.to_frame("last"), next_direction(reverting)
+    result = forecast_direction(X, y, model="logistic")
+    expected = walk_forward(BayesianLogistic(), X, y, refit_every=21)["up"]
+    np.testing.assert_allclose(result.probabilities, expected, atol=1e-5)
+    assert result.effects["last"] * (X["last"].iloc[-1] - X["last"].median()) < 0
 
 
 def test_other_spellings_of_up_and_down(noise):

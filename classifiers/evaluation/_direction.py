@@ -167,7 +167,7 @@ def forecast_direction(
     Use it for a ready-made P(up), and read its skill first: on most markets it has none.
 
     Markets change, and nobody knows how fast. So the naive Bayes models read the latest direction,
-    it and one feature of your own, or every feature, with a half-life of 252 rows, of 1,008 or
+    one other feature, those two, or every feature, with a half-life of 252 rows, of 1,008 or
     none. They are weighted as in :func:`average_forecasts`. Rows before the first complete one are
     dropped.
 

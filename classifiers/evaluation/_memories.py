@@ -98,7 +98,7 @@ class Memories:
 
 
 def _readings(columns: list) -> dict[str, list[int]]:
-    """The first column or "lag_1" alone; it with each other that may be news; and all of them.
+    """The first column or "lag_1"; each other that may be news, alone and with it; and all.
 
     Among many features that overlap or say nothing, one that matters would otherwise be lost.
     """
@@ -110,6 +110,7 @@ def _readings(columns: list) -> dict[str, list[int]]:
         column for column in others if not re.fullmatch(r"lag_\d+|regime", str(columns[column]))
     ]
     readings = {str(columns[lead]): [lead]} if others else {}
+    readings |= {str(columns[column]): [column] for column in news}
     if len(others) > 1:
         readings |= {f"{columns[lead]} and {columns[column]}": [lead, column] for column in news}
     return readings | {"all features": [lead, *others]}

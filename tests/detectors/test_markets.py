@@ -7,26 +7,11 @@ import pandas as pd
 import pytest
 
 import regimes
+from benchmarks.questions import accuracy, hidden_stress
 from regimes import HMMDetector, JumpDetector
 from regimes.detectors import detector_name
 
 both = pytest.mark.parametrize("kind", [HMMDetector, JumpDetector])
-
-
-def hidden_stress(seed=0, n=3000):
-    """The closes of a traded market that shows no stress and of two that do, and the truth."""
-    rng = np.random.default_rng(seed)
-    stress = np.repeat(np.arange(100) % 2, rng.geometric(np.tile([1 / 160, 1 / 80], 50)))[:n]
-    returns = rng.normal(0, 0.01, (n, 3))
-    returns[:, 1:] *= np.where(stress, 2.5, 1)[:, None]
-    dates = pd.bdate_range("2005-01-03", periods=n)
-    closes = pd.DataFrame(100 * np.exp(returns.cumsum(axis=0)), dates, ["own", "bonds", "gold"])
-    return closes["own"], {name: closes[name] for name in ("bonds", "gold")}, stress
-
-
-def accuracy(found, stress):
-    codes = found.labels.array.codes
-    return (codes == stress)[codes >= 0].mean()
 
 
 @both
@@ -40,7 +25,7 @@ def test_stress_in_other_markets_is_found_where_the_own_market_cannot(kind):
 
 @both
 def test_the_future_of_no_input_changes_an_earlier_label(kind):
-    own, others, _ = hidden_stress(n=1400)
+    own, others, _ = hidden_stress(0, 1400)
     others["gold"] = others["gold"].iloc[100:].drop(own.index[700:702])
     spread = np.log(others["bonds"] / 100).rename("spread") + np.sin(np.arange(len(own)))
     whole = kind(markets=others, series=spread).detect(own)
@@ -55,7 +40,7 @@ def test_the_future_of_no_input_changes_an_earlier_label(kind):
 
 @both
 def test_columns_of_the_bars_are_the_same_as_given_prices(kind):
-    own, others, _ = hidden_stress(n=1200)
+    own, others, _ = hidden_stress(0, 1200)
     bars = pd.DataFrame({"close": own, **others})
     by_name = kind(markets=["bonds", "gold"]).detect(bars)
     assert by_name.labels.equals(kind(markets=others).detect(own).labels)
@@ -64,14 +49,14 @@ def test_columns_of_the_bars_are_the_same_as_given_prices(kind):
 
 @both
 def test_the_traded_market_among_the_others_counts_once(kind):
-    own, others, _ = hidden_stress(n=1200)
+    own, others, _ = hidden_stress(0, 1200)
     found = kind(markets={"itself": (3 * own).round(4), **others}).detect(own)
     assert found.others == ["bonds", "gold"]
     assert found.labels.equals(kind(markets=others).detect(own).labels)
 
 
 def test_a_market_that_closes_later_is_read_a_day_late():
-    own, others, _ = hidden_stress(n=800)
+    own, others, _ = hidden_stress(0, 800)
     tokyo = regimes.closing_at(own, "15:30 Asia/Tokyo")
     york = regimes.closing_at(others["bonds"], "16:00 America/New_York")
     moves = HMMDetector(markets={"bonds": york}).detect(tokyo).moves
@@ -80,7 +65,7 @@ def test_a_market_that_closes_later_is_read_a_day_late():
 
 
 def test_the_weekends_of_a_coin_do_not_become_a_state():
-    _, others, stress = hidden_stress(n=2000)
+    _, others, stress = hidden_stress(0, 2000)
     days = pd.date_range(*others["gold"].index[[0, -1]])
     coin = pd.Series(np.exp(np.random.default_rng(1).normal(0, 0.03, len(days)).cumsum()), days)
     coin = regimes.closing_at(coin, "23:59")
@@ -90,7 +75,7 @@ def test_the_weekends_of_a_coin_do_not_become_a_state():
 
 @both
 def test_labels_wait_for_a_late_market_and_stop_with_a_stale_one(kind, caplog):
-    own, others, _ = hidden_stress(n=1500)
+    own, others, _ = hidden_stress(0, 1500)
     labels = kind(markets={"gold": others["gold"].iloc[300:1400]}).detect(own).labels
     assert labels.iloc[:804].isna().all()
     assert labels.iloc[830:1400].notna().all()
@@ -99,7 +84,7 @@ def test_labels_wait_for_a_late_market_and_stop_with_a_stale_one(kind, caplog):
 
 
 def test_the_states_are_described_by_the_bars_after_their_labels():
-    own, others, _ = hidden_stress()
+    own, others, _ = hidden_stress(0)
     found = HMMDetector(markets=others).detect(own)
     after = np.log(pd.DataFrame({"own": own, **others})).diff()[found.labels.shift() == "high"]
     row = found.states.loc["high", "gold"]
@@ -115,13 +100,13 @@ def test_the_states_are_described_by_the_bars_after_their_labels():
 
 
 def test_one_market_is_described_too():
-    found = regimes.QuantileDetector().detect(hidden_stress()[1]["gold"])
+    found = regimes.QuantileDetector().detect(hidden_stress(0)[1]["gold"])
     expected = found.summary()["next_day_volatility"]
     np.testing.assert_allclose(found.states["volatility"], expected)
 
 
 def test_the_jump_detector_says_which_markets_mattered():
-    own, others, _ = hidden_stress()
+    own, others, _ = hidden_stress(0)
     found = JumpDetector(markets=others).detect(own)
     assert found.market_weights["this market"] < 0.02
     np.testing.assert_allclose(found.feature_weights.sum(axis=1), 1)
@@ -131,7 +116,7 @@ def test_the_jump_detector_says_which_markets_mattered():
 
 
 def test_a_series_that_is_no_price_counts_by_its_level():
-    own, _, stress = hidden_stress()
+    own, _, stress = hidden_stress(0)
     spread = pd.Series(stress + np.random.default_rng(0).normal(-0.5, 0.1, len(own)), own.index)
     found = JumpDetector(series={"spread": spread}).detect(own)
     assert accuracy(found, stress) > 0.85
@@ -140,7 +125,7 @@ def test_a_series_that_is_no_price_counts_by_its_level():
 
 @both
 def test_a_detector_is_known_by_its_markets(kind):
-    _, others, _ = hidden_stress(n=600)
+    _, others, _ = hidden_stress(0, 600)
     detector = kind(markets=others)
     assert pickle.loads(pickle.dumps(detector)) == detector
     assert detector != kind(markets=others | {"gold": others["gold"].iloc[:-1]})
@@ -162,6 +147,6 @@ def test_a_detector_is_known_by_its_markets(kind):
     ],
 )
 def test_bad_markets(markets, message):
-    own, others, _ = hidden_stress(n=800)
+    own, others, _ = hidden_stress(0, 800)
     with pytest.raises(ValueError, match=message):
         HMMDetector(markets=markets(others["gold"])).detect(own)

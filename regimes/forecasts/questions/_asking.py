@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable, Hashable
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
@@ -26,6 +27,8 @@ from ._skill import ForecastSkill, separate_events
 
 _FEWEST_OUTCOMES = 30
 _RARE = 50  # separate events, under which a model's normal approximation is too narrow
+
+logger = logging.getLogger("regimes.forecasts")
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,13 +77,12 @@ class Asking:
         ``doubt`` says how the prices themselves could fake skill, if they could.
         """
         question, dates = self.question, self.bars.index
-        if not len(complete := self.features.dropna()):
-            raise ValueError(
-                f"The forecast {name!r} has no bar on which all its features are known."
-            )
+        if len(empty := self.features.columns[self.features.isna().all()]):
+            logger.warning("The feature %r of the forecast %r never has a value.", empty[0], name)
+        has_begun = self.features.notna().all(axis=1).cummax()
         codes = self.outcomes.cat.codes
         outcomes = codes.where(codes >= 0).astype(np.float64).reindex(dates)
-        values, base_rates, latest = self._history(self.walked, outcomes[complete.index[0] :])
+        values, base_rates, latest = self._history(self.walked, outcomes.iloc[1:][has_begun])
         rival = values
         if (question.features, question.model) != (("volatility",), "logistic"):
             alone = self._walk(volatility(log_returns(self.bars["close"])), "logistic")

@@ -33,8 +33,6 @@ def own_features(function: OwnFunction, bars: pd.DataFrame) -> CheckedValues:
     table = _table(function(bars.copy()), bars.index, name)
     if table.shape[1] > _MOST_FEATURES:
         raise ValueError(f"{name} gives {table.shape[1]} features; the limit is {_MOST_FEATURES}.")
-    if len(empty := table.columns[table.isna().all()]):
-        raise ValueError(f"The feature {empty[0]!r} has no value on any date of the prices.")
     codes: dict[object, float] = {}
 
     def numbered(given: Any, dates: pd.Index) -> np.ndarray:

@@ -104,15 +104,17 @@ class YesOrNoModels:
         return self._walked(logits.probabilities()[:, 1])._replace(low=low, high=high)
 
     def mixture(self) -> ModelWalk:
-        """``BayesianMixture`` with short chains, which settle a forecast to about 0.005.
+        """``BayesianMixture`` of the two best features, as its two groups can tell but one story.
 
-        Its correction for picking features would take minutes on a market's history, and a pick
-        among a few features on thousands of rows has little to correct.
+        Short chains settle a forecast to about 0.005. Its correction for picking would take
+        minutes on a market's history, where a pick among a few features has little to correct.
         """
         from sklearn.exceptions import ConvergenceWarning
 
         short = {"n_chains": 2, "n_iter": 100, "burn_in": 50, "n_sweeps": 2, "correction": False}
-        model = classifiers.BayesianMixture(random_state=self.random_state, progress=False, **short)
+        model = classifiers.BayesianMixture(
+            2, random_state=self.random_state, progress=False, **short
+        )
         with warnings.catch_warnings():  # they disagree on the hidden groups, which nobody reads
             warnings.simplefilter("ignore", ConvergenceWarning)
             return self.estimator(model)

@@ -90,7 +90,8 @@ class Answer(Forecast):
         day = day_name(self.values.index[-1])
         if math.isnan(self.probability):
             return f"There is no forecast of {self.event} on {day}: too little is known."
-        return f"The chance of {self.event} is {self.probability:.1%} on {day}.\n{self.evidence.reason}"
+        chance = f"The chance of {self.event} is {self.probability:.1%} on {day}."
+        return f"{chance}\n{self.evidence.reason}"
 
     def summary(self) -> pd.DataFrame:
         """The probability, the base rate and both skills, with their intervals."""

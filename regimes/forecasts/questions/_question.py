@@ -140,7 +140,7 @@ class Question:
         return f"{'a rise' if self.target == 'direction' else self.name} over {bars}"
 
     def __str__(self) -> str:
-        """Every setting that the probabilities depend on. Ledgers store it, so it must not change."""
+        """The settings that the probabilities depend on. Ledgers store it: do not reword it."""
         subject = self.depth or self.regime
         target = f"{self.target} of {subject}" if subject else self.name
         model = " ".join(repr(self.model).split()) if _is_classifier(self.model) else self.model

@@ -1,4 +1,4 @@
-"""Whether a question's forecasts have shown skill: over the base rate, and over volatility alone."""
+"""Whether a question's forecasts have shown skill over the base rate and volatility alone."""
 
 from __future__ import annotations
 

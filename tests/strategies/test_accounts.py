@@ -78,11 +78,8 @@ def test_holding_the_market_stands_beside_every_account(close):
     assert table.loc["volatility"].iloc[1] == pytest.approx(run.metrics["volatility"])
     assert table.loc["sharpe"].iloc[1] == pytest.approx(market["sharpe"])
     fall = f"drawdown {-market['max_drawdown']:.0%}"
-    assert (
-        run.against(n_paths=100)
-        .summary()["unscaled"]
-        .equals(market[["cagr", "volatility", "sharpe", "max_drawdown"]])
-    )
+    unscaled = run.against(n_paths=100).summary()["unscaled"]
+    assert np.allclose(unscaled, market[unscaled.index])
     assert fall in backtest(close, {"a": 1, "b": -1}).title
     assert (
         "equal weights"

@@ -46,6 +46,7 @@ class Cleaned(NamedTuple):
     prices: pd.DataFrame
     notices: list[str]
     redated: bool = False  # each close is the next bar's open, and is known only then
+    unadjusted: float = 1.0  # the last close as traded, over the adjusted one
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ def clean_prices(
     table = np.array([*columns.values()]).T
     names = _column_index(*columns).view()
     prices = pd.DataFrame(table, _index(source, rows), names, copy=False)
-    return Cleaned(prices, notices, bool(redated))
+    return Cleaned(prices, notices, bool(redated), _unadjusted(source, rows[-1]))
 
 
 def clean_figures(source: Rows, rows: np.ndarray, window: Window) -> Cleaned:
@@ -121,6 +122,13 @@ def clean_figures(source: Rows, rows: np.ndarray, window: Window) -> Cleaned:
             f"it has no value{window}.{_span(source.days[every_row])} Widen start and end."
         )
     return Cleaned(pd.DataFrame({"close": values[keep]}, _index(source, rows[keep])), notices)
+
+
+def _unadjusted(source: Rows, row: int) -> float:
+    if not source.values.keys() >= {"close", "adjusted close"}:
+        return 1.0
+    raw, adjusted = (float(source.values[role][row]) for role in ("close", "adjusted close"))
+    return raw / adjusted if raw > 0 and adjusted > 0 else 1.0
 
 
 def _redated(source: Rows, rows: np.ndarray) -> tuple[Rows, np.ndarray] | None:

@@ -2,24 +2,29 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from _regimes_base.clock import clock_of, closing_at
+from _regimes_base.currencies import currency_code, currency_of, in_currency
 from _regimes_base.frames import as_pandas
 from _regimes_base.progress import track
 
+from ._bars import Window
 from ._errors import DataError, listing, quoted
+from ._exchange_rates import ExchangeRates
 from ._instruments import ALIASES, name_key
-from ._market import Market
+from ._market import Market, Quoting
 from ._options import ReadOptions, read_options
 from ._repairs import REDATED_HOURS
 from ._sources import (
     Source,
+    Sources,
     blaming,
     describe,
     existing_file,
@@ -28,11 +33,13 @@ from ._sources import (
     name_of,
     named_sources,
 )
-from ._venues import calendar_of, clock_by_name
+from ._venues import calendar_of, clock_by_name, currency_by_name, pair_of
 from .files._reader import Reading, readings_in
-from .yahoo._source import Yahoo
+from .yahoo._source import Yahoo, cached_at
 
 logger = logging.getLogger("regimes.data")
+
+_BEFORE_ANY_RATE = np.datetime64("1900-01-01")
 
 
 def load_prices(
@@ -44,6 +51,9 @@ def load_prices(
     date_order: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
+    currency: str | None = None,
+    currencies: Mapping[str, str] | None = None,
+    exchange_rates: Sources = (),
     offline: bool = False,
 ) -> pd.DataFrame:
     """One symbol's prices, read right or refused.
@@ -63,6 +73,13 @@ def load_prices(
         "dmy", "mdy" or "ymd", and "." or ",": needed only when an error asks for them.
     encoding
         That of a text file which is neither Unicode nor Windows-1252, such as "cp1250" or "gbk".
+    currency
+        Converts the prices to this, such as "EUR", at the rate that was known at each close.
+    currencies
+        By symbol, the currency of a file or table whose name does not tell it.
+    exchange_rates
+        Your own pairs, to use before Yahoo's: files that are named like "EURUSD.csv", or
+        ``{"EURUSD": source}``.
     offline
         Take Yahoo's prices from the cache alone.
 
@@ -84,20 +101,26 @@ def load_prices(
     [10.25, 10.5]
     """
     options = read_options(start, end, date_order, decimal, symbol, encoding)
-    loaders = _loaders(as_pandas(source), None, options, Yahoo(offline))
+    yahoo = Yahoo(offline)
+    loaders = _loaders(as_pandas(source), None, options, yahoo)
     if len(loaders) > 1:
         raise DataError(
             f"{describe(source)} holds {len(loaders):,} symbols: {listing([*loaders])}. "
             "Pick one with symbol= (--symbol), or read them all with load_markets."
         )
-    market = loaders.popitem()[1]()
+    markets = {name: load() for name, load in loaders.items()}
+    markets = _with_currencies(markets, (), currencies or {})
+    (market,) = markets.values()
+    if currency is not None:
+        rates = load_exchange_rates(currency, exchange_rates, options, yahoo)
+        market = blaming(market.name)(rates.converted)(market)
     for notice in market.notices:
         logger.warning("%s: %s", market.name, notice)
     return market.prices
 
 
 def load_markets(
-    sources: Source | Iterable[Source] | Mapping[str, Source],
+    sources: Sources,
     start: object = None,
     end: object = None,
     *,
@@ -105,6 +128,9 @@ def load_markets(
     date_order: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
+    currency: str | None = None,
+    currencies: Mapping[str, str] | None = None,
+    exchange_rates: Sources = (),
     offline: bool = False,
     progress: bool = True,
 ) -> tuple[dict[str, Market], dict[str, str]]:
@@ -124,35 +150,106 @@ def load_markets(
     (['A'], {'B': 'b.csv: no such file. Check the name and the folder.'})
     """
     options, yahoo = read_options(start, end, date_order, decimal, symbol, encoding), Yahoo(offline)
+    markets, failures = _load_each(sources, options, yahoo, progress)
+    markets = _with_currencies(markets, failures, currencies or {})
+    if currency is None:
+        return markets, failures
+    rates = load_exchange_rates(currency, exchange_rates, options, yahoo)
+    unknown = [name for name, market in markets.items() if market.currency is None]
+    if unknown and any(
+        market.currency not in (None, rates.currency) for market in markets.values()
+    ):
+        logger.warning(
+            "Took the prices of %s to be in %s already. If not, name their own in currencies.",
+            listing(unknown, 3),
+            rates.currency,
+        )
+    for name in [*markets]:
+        try:
+            markets[name] = blaming(name)(rates.converted)(markets[name])
+        except DataError as error:
+            failures[name] = str(error)
+            del markets[name]
+    return markets, failures
+
+
+def load_exchange_rates(
+    currency: str, own: Sources, options: ReadOptions, yahoo: Yahoo
+) -> ExchangeRates:
+    """The rates into ``currency``, from before the start, as the first close needs one too."""
+    options = replace(options, window=Window(_BEFORE_ANY_RATE, options.window.end), symbol=None)
+    pairs, failures = _load_each(own, options, yahoo, progress=False)
+    for message in failures.values():
+        raise DataError(f"exchange_rates: {message}")
+    for name in (name for name in pairs if not pair_of(name)):
+        raise DataError(
+            f"exchange_rates: {quoted(name)} does not name a pair. Name it like EURUSD, which is "
+            "the price of a euro in dollars."
+        )
+    download = partial(yahoo.market, window=options.window)
+    return ExchangeRates(currency_code(currency), pairs, download)
+
+
+def _load_each(
+    sources: Sources, options: ReadOptions, yahoo: Yahoo, progress: bool
+) -> tuple[dict[str, Market], dict[str, str]]:
+    """The markets and failures in the order given, though the stalest tickers are asked first."""
+    named = named_sources(sources)
+    turns = sorted(range(len(named)), key=lambda at: _last_download(named[at][1]))
+    outcomes = {
+        at: _outcomes(*named[at], options, yahoo)
+        for at in track(turns, len(turns), "Loading", show=progress)
+    }
+    pa.default_memory_pool().release_unused()  # else it keeps several times a file's size
     markets: dict[str, Market] = {}
     failures: dict[str, str] = {}
-
-    def unused(name: str) -> str:
-        number, free = 1, name
-        while free in markets or free in failures:
+    for wanted, outcome in (each for at in sorted(outcomes) for each in outcomes[at].items()):
+        number, name = 1, wanted
+        while name in markets or name in failures:
             number += 1
-            free = f"{name} ({number})"
-        return free
-
-    def add(given_name: str | None, source: Source) -> None:
-        try:
-            loaders = _loaders(source, given_name, options, yahoo)
-        except (DataError, OSError) as error:
-            failures[unused(given_name or name_of(source))] = str(error)
-            return
-        for wanted, load in loaders.items():
-            name = unused(wanted)
-            try:
-                market = load()
-                markets[name] = market if market.name == name else replace(market, name=name)
-            except (DataError, OSError) as error:
-                failures[name] = str(error)
-
-    named = named_sources(sources)
-    for given_name, source in track(named, len(named), "Loading", show=progress):
-        add(given_name, source)
-    pa.default_memory_pool().release_unused()  # else it keeps several times a file's size
+            name = f"{wanted} ({number})"
+        if isinstance(outcome, str):
+            failures[name] = outcome
+        else:
+            markets[name] = outcome if outcome.name == name else replace(outcome, name=name)
     return markets, failures
+
+
+def _last_download(source: Source) -> float:
+    return cached_at(name_of(source)) if isinstance(source, str) and is_ticker(source) else 0.0
+
+
+def _outcomes(
+    name: str | None, source: Source, options: ReadOptions, yahoo: Yahoo
+) -> dict[str, Market | str]:
+    """Each market in ``source``, or why it failed."""
+    try:
+        loaders = _loaders(source, name, options, yahoo)
+    except (DataError, OSError) as error:
+        return {name or name_of(source): str(error)}
+    outcomes: dict[str, Market | str] = {}
+    for wanted, load in loaders.items():
+        try:
+            outcomes[wanted] = load()
+        except (DataError, OSError) as error:
+            outcomes[wanted] = str(error)
+    return outcomes
+
+
+def _with_currencies(
+    markets: dict[str, Market], failed: Collection[str], currencies: Mapping[str, str]
+) -> dict[str, Market]:
+    """``markets`` in the currencies that the user says they are in."""
+    names, marked = {name.casefold(): name for name in (*failed, *markets)}, dict(markets)
+    for given, code in currencies.items():
+        if (name := names.get(given.casefold())) is None:
+            raise DataError(
+                f"currencies: there is no symbol {quoted(given)} among {listing([*markets])}."
+            )
+        if name in markets:
+            prices = in_currency(markets[name].prices, currency_code(code, f"currencies.{given}"))
+            marked[name] = replace(markets[name], prices=prices)
+    return marked
 
 
 def _loaders(
@@ -187,11 +284,23 @@ def _loaders(
         names = (own_symbol, market_name, "" if several else name_of(source))
         calendar = next(filter(None, map(calendar_of, names)), None)
         with blaming(f"{label}, {own_symbol}" if several else label):
-            prices, notices, redated = reading(calendar)
+            prices, notices, redated, unadjusted = reading(calendar)
         hours = REDATED_HOURS if redated else None
         if not redated and (clock := clock_of(source) or clock_by_name(*names)):
             prices = closing_at(prices, clock)
-        return Market(market_name, prices, origin, False, tuple(notices), calendar, hours)
+        if code := currency_of(source) or currency_by_name(*names):
+            prices = in_currency(prices, code)
+        return Market(
+            market_name,
+            prices,
+            origin,
+            False,
+            tuple(notices),
+            calendar,
+            hours,
+            (),
+            Quoting(unadjusted),
+        )
 
     loaders: dict[str, Callable[[], Market]] = {}
     for own_symbol, reading in readings.items():
@@ -206,7 +315,8 @@ def _within(market: Market, options: ReadOptions) -> Market:
         return market
     with blaming(market.name):
         prices = readings_in(market.prices, options)[""](None).prices
-    return replace(market, prices=closing_at(prices, market.clock) if market.clock else prices)
+    prices.attrs = market.prices.attrs
+    return replace(market, prices=prices)
 
 
 def _symbol_key(name: str) -> str:

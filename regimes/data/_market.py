@@ -3,18 +3,27 @@
 import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from _regimes_base.clock import EXCHANGES, Clock, ClockLike, clock_of, closing_at
+from _regimes_base.currencies import currency_of, in_currency
 from _regimes_base.results import Result
 from _regimes_base.series import day_name
 
 from . import _calendars as calendars
 from ._quality import Finding, check_quality, untradable
-from ._venues import clock_by_name
+from ._venues import clock_by_name, currency_by_name
+
+
+class Quoting(NamedTuple):
+    """How a market's last close differs from the price that a broker shows."""
+
+    unadjusted: float = 1.0  # the close as traded, over the close adjusted for later dividends
+    currency: str | None = None  # that in which it trades, if its prices were converted
+    rate: float = 1.0  # by which the last close was converted
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -35,6 +44,8 @@ class Market(Result):
         When a day closes and Yahoo finishes its bar, where no calendar says so.
     series_behind
         The declared series that lack the value which the last close should have known.
+    quoting
+        What leads from the last close back to the price at which the market traded.
     """
 
     name: str
@@ -45,10 +56,27 @@ class Market(Result):
     calendar: str | None = None
     hours: calendars.Hours | None = None
     series_behind: tuple[str, ...] = ()
+    quoting: Quoting = Quoting()  # noqa: RUF009 (a tuple)
 
     def __post_init__(self) -> None:
         if self.clock is None and (clock := self._clock_of_venue()):
             object.__setattr__(self, "prices", closing_at(self.prices, clock))
+        if self.currency is None and (code := currency_by_name(*self._names)):
+            object.__setattr__(self, "prices", in_currency(self.prices, code))
+
+    @property
+    def _names(self) -> tuple[str, str]:
+        return self.source.removeprefix("Yahoo "), self.name
+
+    @property
+    def currency(self) -> str | None:
+        """The currency of the prices, such as "USD" or "GBp" for pence, if that is known."""
+        return currency_of(self.prices)
+
+    @property
+    def quoted_in(self) -> str | None:
+        """The currency in which the market trades, whether or not its prices were converted."""
+        return self.quoting.currency or self.currency
 
     @property
     def clock(self) -> Clock | None:
@@ -65,14 +93,14 @@ class Market(Result):
             return self.hours.clock
         if self.calendar not in EXCHANGES:
             return None
-        by_name = clock_by_name(self.source.removeprefix("Yahoo "), self.name)
+        by_name = clock_by_name(*self._names)
         is_option_index = self.calendar == "XNYS" and by_name == Clock.of("XCBF")
         return by_name if is_option_index else Clock.of(self.calendar)
 
     @cached_property
     def quality(self) -> tuple[Finding, ...]:
         """What is amiss in the prices; see `check_quality`."""
-        named = untradable(self.name, self.source.removeprefix("Yahoo "))
+        named = untradable(*self._names)
         return (*named, *check_quality(self.prices, self.calendar))
 
     @property

@@ -83,7 +83,7 @@ def _read(source: object, options: ReadOptions, unit: str) -> tuple[pd.Series, l
     table = source if isinstance(source, pd.DataFrame) else existing_file(source)
     readings = readings_in(table, options)
     name = _chosen([*readings], options.symbol)
-    figures, notices, _ = readings[name](None)
+    figures, notices, *_ = readings[name](None)
     values = figures["close"].rename(name)
     if (missing := values.isin(_MISSING)).any() and not missing.all():
         first = values.index[missing.argmax()]

@@ -21,6 +21,7 @@ from ._instruments import ALIASES
 from ._market import Market
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | pd.Series | Market
+Sources: TypeAlias = Source | Iterable[Source] | Mapping[str, Source]
 
 _TICKER = re.compile(r"\^?[A-Z0-9][A-Z0-9&=.-]{0,23}")
 # Yahoo's exchange suffixes have one or two letters, but for these; longer ones are files'.

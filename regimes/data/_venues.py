@@ -1,8 +1,9 @@
-"""Where a ticker trades, and so when it closes, by what Yahoo says of it or by its name."""
+"""Where a ticker trades, when it closes and in what currency, by Yahoo's word or by its name."""
 
 import re
 
 from _regimes_base.clock import EXCHANGES, Clock, exchange_in
+from _regimes_base.currencies import CODES
 
 from ._instruments import bare_name, name_key
 
@@ -41,10 +42,7 @@ _WELL_KNOWN = {
 _BY_NAME = {name: code for code, names in _WELL_KNOWN.items() for name in names.split()}
 _BY_SUFFIX = {suffix: code for code, known in EXCHANGES.items() for suffix in known.suffixes}
 
-_MONEY = (
-    "usd|eur|jpy|gbp|chf|cad|aud|nzd|sek|nok|dkk|pln|czk|huf|try|rub|ils|zar|mxn|brl|clp|cny|cnh"
-    "|hkd|sgd|krw|twd|inr|idr|thb|myr|php"
-)
+_MONEY = "|".join(sorted(CODES)).lower()
 _COINS = "btc|xbt|eth|usdt|usdc|busd|dai|tusd|bnb|xrp|sol|ada|doge|ltc|bch|trx|xlm|xmr|link|avax"
 # By `bare_name`. Vendors end a currency's day at any hour from a noon fixing to midnight.
 _ROUND_THE_CLOCK = {
@@ -57,6 +55,18 @@ _FROM_OPTIONS = re.compile(
     r"(cboe)?v?vix(\d+[dmy]|cls|close)?|(vx[nodv]|rvx|ovx|gvz|evz|vxeem)(cls)?"
     r"|cboevolatility(index)?(vix)?"
 )
+_PAIR = re.compile(rf"(?:({_MONEY}|xau|xag|{_COINS})[ _/-]?|(?=...=x))({_MONEY})(?:=x)?")
+_IN_EUROS = (
+    "XDUB XETR XFRA XSTU XPAR XAMS XBRU XDUS XHAM XLIS XMAD XMIL XWBO XHEL XTAL XRIS XLIT ASEX"
+)
+_IN_OTHERS = (
+    "XNYS USD, XTSE CAD, XMEX MXN, BVMF BRL, XBUE ARS, XSGO CLP, XLON GBP, XSWX CHF, XSTO SEK, "
+    "XOSL NOK, XCSE DKK, XICE ISK, XWAR PLN, XPRA CZK, XBUD HUF, XBSE RON, XIST TRY, XMOS RUB, "
+    "XJSE ZAR, XTAE ILS, XSAU SAR, XKAR PKR, XBOM INR, XBKK THB, XIDX IDR, XKLS MYR, XSES SGD, "
+    "XPHS PHP, XHKG HKD, XSHG CNY, XTAI TWD, XKRX KRW, XTKS JPY, XASX AUD, XNZE NZD"
+)
+_CURRENCIES = dict.fromkeys(_IN_EUROS.split(), "EUR") | dict(map(str.split, _IN_OTHERS.split(", ")))
+_ALSO_IN_HUNDREDTHS = ("XLON", "XJSE", "XTAE")  # their shares; only an index is sure
 _EURO_AREA = re.compile(r"(euro)?stoxx(50e?|600)?|sx5e|vstoxx|v2tx")
 
 
@@ -84,4 +94,23 @@ def clock_by_name(*names: str) -> Clock | None:
         hours = (clock for kind, clock in _ROUND_THE_CLOCK.items() if kind.fullmatch(bare))
         if clock := next(hours, None) or calendar_of(name):
             return Clock.of(clock)
+    return None
+
+
+def pair_of(name: str) -> tuple[str, str] | None:
+    """What a pair such as "EURUSD" or "JPY=X" prices, and in which currency."""
+    found = _PAIR.fullmatch(bare_name(name))
+    return found and ((found[1] or "usd").upper(), found[2].upper())
+
+
+def currency_by_name(*names: str) -> str | None:
+    """The currency of the first of ``names`` that says what it is."""
+    for name in filter(None, names):
+        if pair := pair_of(name):
+            return pair[1]
+        if _EURO_AREA.fullmatch(name_key(name)):
+            return "EUR"
+        exchange = calendar_of(name)
+        if exchange and (exchange not in _ALSO_IN_HUNDREDTHS or name_key(name) in _BY_NAME):
+            return _CURRENCIES.get(exchange)
     return None

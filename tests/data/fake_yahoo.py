@@ -32,6 +32,7 @@ from curl_cffi import requests
 
 from regimes.data import _calendars as calendars
 from regimes.data.yahoo import _download as download
+from regimes.data.yahoo import _source as source
 
 PROJECT = Path(__file__).resolve().parents[2]
 LONGEST_SPAN = 100 * 365.25 * 86_400  # seconds
@@ -108,6 +109,7 @@ class FakeYahoo:
             monkeypatch.setattr(plain_requests.Session, "request", self.plain_request)
         monkeypatch.setattr(calendars, "utc_now", lambda: self.now)
         monkeypatch.setattr(download, "RETRY_WAITS", (0.0,) * len(download.RETRY_WAITS))
+        monkeypatch.setattr(source, "PACE", 0.0)
         # Forget the session, the time zones and the cookies of earlier tests.
         data.SingletonMeta._instances.clear()
         cache._TzCacheManager._tz_cache = cache._CookieCacheManager._Cookie_cache = None

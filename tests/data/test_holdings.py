@@ -96,7 +96,9 @@ def test_prices_keep_their_own_currency_and_pence_are_pence(write):
 
 def test_a_dollar_is_the_users_own_if_that_is_one(write):
     path = write("Symbol,Shares,Value\nRY,1,$100\nCash,,$5")
-    assert [read_holdings(path, currency=c).currency for c in ("cad", "EUR")] == ["CAD", "USD"]
+    assert read_holdings(path).currency == "USD"
+    canadian = read_holdings(path, currency="cad", offline=True)
+    assert (canadian.currency, canadian.cash) == ("CAD", 5)
 
 
 def test_names_give_a_ticker_to_a_line_that_has_none(write):

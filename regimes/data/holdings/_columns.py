@@ -4,8 +4,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from _regimes_base.currencies import currency_in
 from _regimes_base.reading.names import plain
-from regimes.data._currencies import currency_in
 
 # For each role: English names, then other languages'. Of two columns, the earlier name wins.
 _NAMES = {

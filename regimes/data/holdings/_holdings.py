@@ -10,15 +10,18 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
+from _regimes_base.currencies import DOLLARS
 from _regimes_base.frames import as_pandas
 from _regimes_base.reading.errors import DataError, counted
 from _regimes_base.results import Result
-from regimes.data._currencies import DOLLARS, currency_code, whole_unit
+from regimes.data._exchange_rates import ExchangeRates
+from regimes.data._loading import load_exchange_rates
 from regimes.data._options import ReadOptions, read_options
-from regimes.data._sources import blaming, existing_file, file_name
+from regimes.data._sources import Sources, blaming, existing_file, file_name
 from regimes.data.files._delimited import doubting_encoding
 from regimes.data.files._formats import cells_in
 from regimes.data.files._tables import Cells
+from regimes.data.yahoo._source import Yahoo
 
 from ._lines import Kind, Position, positions_in
 from ._sections import merit, take_apart
@@ -91,6 +94,8 @@ def read_holdings(
     date_order: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
+    exchange_rates: Sources = (),
+    offline: bool = False,
 ) -> Holdings:
     """The positions and the cash in a broker's export, or in a plain table of symbols and shares.
 
@@ -104,8 +109,8 @@ def read_holdings(
     names
         Our symbol for what the broker calls otherwise, by its ticker, ISIN or name.
     currency
-        The currency of the amounts for which the file names none.
-    date_order, decimal, encoding
+        The account's currency. Cash in any other is converted to it, at the latest rate.
+    date_order, decimal, encoding, exchange_rates, offline
         As for `load_prices`.
 
     Examples
@@ -116,20 +121,23 @@ def read_holdings(
     ({'SPY': 10.0, 'BRK-B': -2.0}, 500.0)
     """
     options = read_options(None, None, date_order, decimal, None, encoding)
-    holdings = load_holdings(source, options, names or {}, currency and currency_code(currency))
+    rates = None
+    if currency is not None:
+        rates = load_exchange_rates(currency, exchange_rates, options, Yahoo(offline))
+    holdings = load_holdings(source, options, names or {}, rates)
     for notice in holdings.notices:
         logger.warning("Holdings: %s", notice)
     return holdings
 
 
 def load_holdings(
-    source: object, options: ReadOptions, names: Mapping[str, str], currency: str | None
+    source: object, options: ReadOptions, names: Mapping[str, str], rates: ExchangeRates | None
 ) -> Holdings:
     """`read_holdings`, for a caller that shows the notices itself."""
     source = as_pandas(source)
     if isinstance(source, pd.DataFrame):
         with blaming("The holdings"):
-            return _from_cells([Cells.of_frame(source)], options, names, currency)
+            return _from_cells([Cells.of_frame(source)], options, names, rates)
     if not isinstance(source, str | os.PathLike):
         raise DataError("Holdings are read from a file's name or a DataFrame.")
     try:
@@ -137,14 +145,14 @@ def load_holdings(
             path = existing_file(source)
             sheets = cells_in(path, options.encoding, merit)
             with doubting_encoding(any(sheet.in_code_page for sheet in sheets)):
-                holdings = _from_cells(sheets, options, names, currency)
+                holdings = _from_cells(sheets, options, names, rates)
     except (DataError, OSError) as error:  # brokers name a file after its account
         raise type(error)(re.sub(r"\d{5,}", "...", str(error))) from None
     return replace(holdings, saved_at=pd.Timestamp(path.stat().st_mtime, unit="s", tz="UTC"))
 
 
 def _from_cells(
-    sheets: list[Cells], options: ReadOptions, names: Mapping[str, str], given: str | None
+    sheets: list[Cells], options: ReadOptions, names: Mapping[str, str], rates: ExchangeRates | None
 ) -> Holdings:
     export = take_apart(sheets)
     lines = [p for part in export.sections for p in positions_in(export, part, options.decimal)]
@@ -152,9 +160,12 @@ def _from_cells(
     if not any(line.kind is Kind.CASH for line in lines):
         lines += stated_cash(export, options.decimal)
     stated = stated_currency(export)
-    dollar = next((code for code in (stated, given) if code in DOLLARS), "USD")
+    dollar = next((code for code in (stated, rates and rates.currency) if code in DOLLARS), "USD")
     lines = [_renamed(_with_dollar(line, dollar), names) for line in lines]
-    currency = stated or _main_currency(lines, given and whole_unit(given)[0])
+    currency = own_currency = stated or _main_currency(lines)
+    if rates:
+        currency = rates.currency
+        lines = [_converted(line, own_currency, rates) for line in lines]
 
     held = [line for line in lines if line.kind is Kind.SHARES]
     cash = [line for line in lines if line.kind is Kind.CASH and line.currency in (None, currency)]
@@ -175,7 +186,7 @@ def _from_cells(
         prices,
         currencies,
         currency,
-        stated_date(export, options.date_order, currency == "USD"),
+        stated_date(export, options.date_order, own_currency == "USD"),
         notices=tuple(notices),
     )
 
@@ -201,15 +212,19 @@ def _renamed(line: Position, names: Mapping[str, str]) -> Position:
     return replace(line, symbol=symbol, kind=Kind.SHARES)
 
 
-def _main_currency(lines: list[Position], given: str | None) -> str | None:
-    """That of the cash, or else of all the values; of several, the user's or the commonest."""
-    cash = Counter(line.currency for line in lines if line.kind is Kind.CASH)
+def _main_currency(lines: list[Position]) -> str | None:
+    """That of the cash, or else of all the values. Of several, it is the commonest."""
+    cash = dict.fromkeys(line.currency for line in lines if line.kind is Kind.CASH)
     values = Counter(line.currency for line in lines if line.currency)
     if cash and None not in cash:
-        return given if given in cash else max(cash, key=lambda code: values[code])
-    if not cash.keys() - {None} and len(values) == 1:
-        return next(iter(values))
-    return given
+        return max(cash, key=lambda code: values[code])
+    return next(iter(values)) if len(values) == 1 and not any(cash) else None
+
+
+def _converted(line: Position, usual: str | None, rates: ExchangeRates) -> Position:
+    if line.kind is not Kind.CASH or not line.value or not (code := line.currency or usual):
+        return line
+    return replace(line, value=line.value * rates.latest(code), currency=rates.currency)
 
 
 def _by_symbol(held: list[Position]) -> tuple[pd.Series, pd.Series, pd.Series]:

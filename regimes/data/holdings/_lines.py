@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from _regimes_base.currencies import CODES, currency_in
 from _regimes_base.reading.errors import DataError
-from regimes.data._currencies import CODES, currency_in
 
 from ._sections import FIGURES, LABELS, Export, Section, is_figure
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 import pandas as pd
 import pyarrow as pa
 
+from _regimes_base.currencies import CODES, currency_in
 from _regimes_base.reading.dates import is_written_date, parse_dates
 from _regimes_base.reading.errors import DataError
-from regimes.data._currencies import CODES, currency_in
 from regimes.data.files._headers import Row
 
 from ._lines import CASH, Kind, Position

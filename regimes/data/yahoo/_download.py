@@ -20,7 +20,7 @@ from regimes.data._instruments import untradable_kind
 from regimes.data._repairs import REDATED
 from regimes.data._venues import calendar_of
 
-from ._history import PRICES, ROLES, History, rescaled
+from ._history import PRICES, ROLES, Download, rescaled
 from ._hours import finished, hours_of
 
 RETRY_WAITS = (1.0, 3.0)  # seconds
@@ -30,7 +30,13 @@ _CHART_URL = "https://query2.finance.yahoo.com/v8/finance/chart/"
 _SPAN = pd.DateOffset(years=99)  # Yahoo refuses 100 in one request
 _OVERLAP = pd.Timedelta(days=14)
 _ROUNDING = 1e-4
-_FACTS = ("exchangeTimezoneName", "instrumentType", "currentTradingPeriod", "regularMarketTime")
+_FACTS = (
+    "exchangeTimezoneName",
+    "instrumentType",
+    "currentTradingPeriod",
+    "regularMarketTime",
+    "currency",
+)
 
 logger = logging.getLogger("regimes.data")
 
@@ -40,7 +46,7 @@ def first_day_asked(now: pd.Timestamp) -> pd.Timestamp:
     return pd.Timestamp(now.date()) - _SPAN
 
 
-def download(ticker: str, *, retry: bool = True, older: bool = True) -> History:
+def download(ticker: str, *, retry: bool = True, older: bool = True) -> Download:
     """The whole history, as each dividend and split rewrites all that came before it.
 
     With ``older``, a history that is too long for one request gets a second.
@@ -78,7 +84,7 @@ class _Remembering:
         return getattr(self._connection, name)
 
 
-def _attempt(ticker: str, older: bool) -> History:
+def _attempt(ticker: str, older: bool) -> Download:
     import yfinance
 
     _private_folder()
@@ -100,7 +106,13 @@ def _attempt(ticker: str, older: bool) -> History:
 
     zone = facts["exchangeTimezoneName"]
     calendar = calendar_of(ticker, zone, facts["instrumentType"] or "")
-    history = History(sent, asked, calendar, hours=hours_of(facts, zone, calendar))
+    history = Download(
+        sent,
+        asked,
+        calendar,
+        hours=hours_of(facts, zone, calendar),
+        currency=facts["currency"] or None,
+    )
     if repaired is None:
         history.notices.append("yfinance could not check these prices for Yahoo's known errors.")
     else:
@@ -115,7 +127,7 @@ def _attempt(ticker: str, older: bool) -> History:
     return replace(history, bars=bars)
 
 
-def with_closes_redated(history: History) -> History:
+def with_closes_redated(history: Download) -> Download:
     """A currency's history with each close on its own day."""
     columns = {role: column.to_numpy() for role, column in history.bars.items()}
     if (first := first_late_close(columns, is_currency=True)) is None:
@@ -192,7 +204,7 @@ def _changes(sent: pd.DataFrame, repaired: pd.DataFrame) -> dict[str, str]:
     return changes
 
 
-def _with_older_days(history: History, handle: Any, first: pd.Timestamp) -> History:
+def _with_older_days(history: Download, handle: Any, first: pd.Timestamp) -> Download:
     try:
         older = _bars(handle, first + 2 * _OVERLAP - _SPAN, first + 2 * _OVERLAP)
     except Exception as error:

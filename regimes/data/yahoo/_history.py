@@ -18,11 +18,12 @@ ROLES = {
     "Volume": "volume",
 }
 PRICES = ["open", "high", "low", "close"]
+_FACTS = ("calendar", "notices", "hours", "repairs", "currency")
 _SAME_SCALE = 1e-3
 
 
 @dataclass(frozen=True)
-class History:
+class Download:
     """Yahoo's finished bars for a ticker, as it gave them at one moment."""
 
     bars: pd.DataFrame  # the columns of ROLES, on ascending naive dates
@@ -31,6 +32,7 @@ class History:
     notices: list[str] = field(default_factory=list)
     hours: Hours | None = None
     repairs: dict[str, str] = field(default_factory=dict)  # by day, what yfinance changed
+    currency: str | None = None
 
 
 def rescaled(old: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame, pd.Index]:
@@ -49,26 +51,27 @@ def rescaled(old: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame, pd.Ind
     return kept, lost[~fits]
 
 
-def store(path: Path, history: History) -> None:
+def store(path: Path, history: Download) -> None:
     """Replace the cache file at ``path``."""
     bars = history.bars
     table = pa.table({"date": bars.index.to_numpy()} | {c: bars[c].to_numpy() for c in bars})
-    facts = {name: getattr(history, name) for name in ("calendar", "notices", "hours", "repairs")}
+    facts = {name: getattr(history, name) for name in _FACTS}
     write_cached(path, table, facts | {"fetched": history.fetched.isoformat()})
 
 
-def load(path: Path) -> History | None:
-    """What `store` wrote, if it is there and whole. Early files have no hours or repairs."""
+def load(path: Path) -> Download | None:
+    """What `store` wrote, if it is there and whole. Early files lack the last facts."""
     stored = read_cached(path, ["date", *ROLES.values()])
     if stored is None:
         return None
     table, facts = stored
     columns = {role: table[role].to_numpy() for role in ROLES.values()}
-    return History(
+    return Download(
         pd.DataFrame(columns, pd.DatetimeIndex(table["date"].to_numpy())),
         pd.Timestamp(facts["fetched"]),
         facts["calendar"],
         facts["notices"],
         Hours(*facts["hours"]) if facts.get("hours") else None,
         facts.get("repairs", {}),
+        facts.get("currency"),
     )

@@ -3,6 +3,7 @@
 import contextlib
 import re
 import shutil
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -13,17 +14,20 @@ import numpy as np
 import pandas as pd
 
 from _regimes_base.cache import cache_dir
+from _regimes_base.currencies import in_currency
 from regimes.data import _calendars as calendars
 from regimes.data._bars import Cleaned, Rows, Window, clean_prices
 from regimes.data._errors import DataError, UnknownTickerError, YahooError, counted
 from regimes.data._instruments import ALIASES
-from regimes.data._market import Market
+from regimes.data._market import Market, Quoting
 
 from ._download import download, first_day_asked, with_closes_redated
-from ._history import History, load, rescaled, store
+from ._history import Download, load, rescaled, store
 
 DEFAULT_START = np.datetime64("1999-01-01")
 LOCK_TIMEOUT = 300.0  # seconds
+PACE = 1.0  # seconds from one ticker to the next, each of which takes two requests
+_UNPACED = 20  # tickers
 _PUBLISHED_WITHIN = pd.Timedelta(days=7)  # a bar that has not come by then never will
 _MOST_FAILURES = 5  # tickers in a row; asking on only prolongs a rate limit
 _MOST_REPAIRS_NAMED = 10
@@ -33,8 +37,8 @@ _SHARE_CLASS = re.compile(r"(?<=[A-Z])\.(?=[ABC](\.[A-Z]+)?$)")
 class Yahoo:
     """Loads tickers for one call, each cached as it comes, so that a second call resumes.
 
-    Once Yahoo has failed, each ticker gets one attempt; after several in a row, none.
-    With ``rates``, the closes are rates of interest, which may be zero or negative.
+    A long list is paced. Once Yahoo has failed, each ticker gets one attempt; after several in a
+    row, none. With ``rates``, the closes are rates of interest, which may be zero or negative.
     """
 
     def __init__(self, offline: bool, rates: bool = False) -> None:
@@ -42,6 +46,7 @@ class Yahoo:
         self._market = partial(_market, clean=_rates if rates else _prices)
         self._retry = True
         self._failures: list[YahooError] = []
+        self._asked, self._last_asked = 0, 0.0
 
     def market(self, name: str, window: Window) -> Market:
         """The market of a ticker or an alias, from the cache if that covers ``window``."""
@@ -50,7 +55,7 @@ class Yahoo:
             if window.end is not None and window.end < DEFAULT_START:
                 raise DataError(f"Yahoo's prices start at {DEFAULT_START} unless start is given.")
             window = window._replace(start=DEFAULT_START)
-        path = cache_dir() / "yahoo" / f"prices-{quote(ticker, safe='')}.parquet"
+        path = _cache_file(name)
         cached = _load(path, ticker)
         if cached and _covers(cached, window):
             return self._market(name, cached, window)
@@ -60,6 +65,7 @@ class Yahoo:
             if len(self._failures) >= _MOST_FAILURES:
                 last = self._failures[-1]
                 raise type(last)(f"{last}, so this ticker was not asked for")
+            self._wait_for_turn()
             with _locked(path.parent):
                 cached = _load(path, ticker)  # another process may have fetched it meanwhile
                 if cached and _covers(cached, window):
@@ -70,7 +76,13 @@ class Yahoo:
                 raise type(error)(self._without_cache(ticker, error)) from error
             return self._market(name, cached, window, trouble=str(error))
 
-    def _refresh(self, name: str, path: Path, cached: History | None, window: Window) -> Market:
+    def _wait_for_turn(self) -> None:
+        self._asked += 1
+        if self._asked > _UNPACED and (wait := self._last_asked + PACE - time.monotonic()) > 0:
+            time.sleep(wait)
+        self._last_asked = time.monotonic()
+
+    def _refresh(self, name: str, path: Path, cached: Download | None, window: Window) -> Market:
         older = cached is None or cached.bars.index[0] >= first_day_asked(calendars.utc_now())
         try:
             history = download(ALIASES.get(name, name), retry=self._retry, older=older)
@@ -112,14 +124,26 @@ class Yahoo:
         return f"{error}, and nothing is cached. {advice}"
 
 
-def _prices(history: History, window: Window) -> Cleaned:
+def cached_at(name: str) -> float:
+    """When a ticker was last downloaded, in seconds from 1970; 0 if it never was."""
+    try:
+        return _cache_file(name).stat().st_mtime
+    except OSError:
+        return 0.0
+
+
+def _cache_file(name: str) -> Path:
+    return cache_dir() / "yahoo" / f"prices-{quote(ALIASES.get(name, name), safe='')}.parquet"
+
+
+def _prices(history: Download, window: Window) -> Cleaned:
     bars = history.bars
     values = {role: bars[role].to_numpy() for role in bars}
     rows = Rows(bars.index.to_numpy().astype("datetime64[D]"), values)
     return clean_prices(rows, np.arange(len(bars)), window, history.calendar)
 
 
-def _rates(history: History, window: Window) -> Cleaned:
+def _rates(history: Download, window: Window) -> Cleaned:
     rates = history.bars.loc[window.start : window.end, ["close"]].rename_axis("date")
     if rates.empty:
         raise DataError(f"Yahoo has no rate{window}. Widen start and end.")
@@ -128,14 +152,16 @@ def _rates(history: History, window: Window) -> Cleaned:
 
 def _market(
     name: str,
-    history: History,
+    history: Download,
     window: Window,
     trouble: str = "",
     *,
-    clean: Callable[[History, Window], Cleaned],
+    clean: Callable[[Download, Window], Cleaned],
 ) -> Market:
     bars = history.bars
-    prices, notices, _ = clean(history, window)
+    prices, notices, _, unadjusted = clean(history, window)
+    if history.currency:
+        prices = in_currency(prices, history.currency)
     notices = [*history.notices, *_repairs(history, prices.index), *notices]
     if window.end is None:
         notices += _too_early(history)
@@ -149,11 +175,18 @@ def _market(
         )
     source = f"Yahoo {ALIASES.get(name, name)}"
     return Market(
-        name, prices, source, bool(trouble), tuple(notices), history.calendar, history.hours
+        name,
+        prices,
+        source,
+        bool(trouble),
+        tuple(notices),
+        history.calendar,
+        history.hours,
+        quoting=Quoting(unadjusted),
     )
 
 
-def _repairs(history: History, dates: pd.DatetimeIndex) -> list[str]:
+def _repairs(history: Download, dates: pd.DatetimeIndex) -> list[str]:
     first, last = (f"{day:%Y-%m-%d}" for day in dates[[0, -1]])
     days = [f"{day} ({what})" for day, what in history.repairs.items() if first <= day <= last]
     if not days:
@@ -166,7 +199,7 @@ def _repairs(history: History, dates: pd.DatetimeIndex) -> list[str]:
     ]
 
 
-def _too_early(history: History) -> list[str]:
+def _too_early(history: Download) -> list[str]:
     """Say when to come back, if the next close may be known but Yahoo's bar is not finished."""
     if history.hours is None:
         return []
@@ -180,12 +213,12 @@ def _too_early(history: History) -> list[str]:
     ]
 
 
-def _next_bar(history: History, day: pd.Timestamp) -> calendars.NextBar:
+def _next_bar(history: Download, day: pd.Timestamp) -> calendars.NextBar:
     span = history.hours.span if history.hours else None
     return calendars.next_bar(history.bars.index, history.calendar, day, span)
 
 
-def _covers(history: History, window: Window) -> bool:
+def _covers(history: Download, window: Window) -> bool:
     """Whether no bar that was asked for can have closed since the last one held."""
     dates = history.bars.index
     end = None if window.end is None else pd.Timestamp(window.end)
@@ -197,7 +230,7 @@ def _covers(history: History, window: Window) -> bool:
     return (end is not None and end < day) or calendars.utc_now() < final
 
 
-def _with_lost_days(new: History, old: History, path: Path) -> History:
+def _with_lost_days(new: Download, old: Download, path: Path) -> Download:
     """Put back the days that Yahoo has dropped or zeroed, or that are too old to ask for."""
     kept, unfit = rescaled(old.bars, new.bars)
     if new.calendar and len(kept):  # a bar on a holiday was Yahoo's mistake, now corrected
@@ -244,7 +277,7 @@ def _locked(folder: Path) -> Iterator[None]:
         yield
 
 
-def _load(path: Path, ticker: str) -> History | None:
+def _load(path: Path, ticker: str) -> Download | None:
     history = load(path)
     # A currency with no hours was cached before its closes were put on their own days.
     if history and ticker.endswith("=X") and history.hours is None:

@@ -1,6 +1,9 @@
-"""Currencies' codes and signs, and the hundredths in which some exchanges quote."""
+"""Currencies' codes and signs, the pence in which some exchanges quote, and that of prices."""
 
 import re
+from collections.abc import Mapping
+
+import pandas as pd
 
 from _regimes_base.reading.errors import DataError, quoted
 
@@ -17,6 +20,7 @@ _SPELLINGS = {
     **{"US$": "USD", "C$": "CAD", "CA$": "CAD", "A$": "AUD", "AU$": "AUD", "NZ$": "NZD"},
     **{"HK$": "HKD", "S$": "SGD", "R$": "BRL", "$": "$"},
 }
+_KEY = "currency"  # in the attrs of prices
 _WORD = re.compile(r"[A-Z]{0,2}\$|[€£₹₩円]|[^\W\d_円]+")
 
 
@@ -51,3 +55,30 @@ def currency_code(text: object, setting: str = "currency") -> str:
 def whole_unit(code: str) -> tuple[str, float]:
     """The currency of which ``code`` is a part, and its worth in that: ("GBP", 0.01) for pence."""
     return _PARTS.get(code, (code, 1.0))
+
+
+def currency_of(prices: object) -> str | None:
+    """The currency that ``prices`` carry, if it is known."""
+    return getattr(prices, "attrs", {}).get(_KEY)
+
+
+def in_currency(prices: pd.DataFrame, code: str) -> pd.DataFrame:
+    """``prices`` marked as being in the currency ``code``. Their numbers stay as they are."""
+    marked = prices.copy(deep=False)
+    marked.attrs = {**prices.attrs, _KEY: code}
+    return marked
+
+
+def unconverted_notice(prices: Mapping[str, object]) -> tuple[str, ...]:
+    """A sentence, if the symbols' ``prices`` are known to be in several currencies."""
+    examples: dict[str, str] = {}
+    for symbol, table in prices.items():
+        if code := currency_of(table):
+            examples.setdefault(whole_unit(code)[0], symbol)
+    if len(examples) < 2:
+        return ()
+    named = ", ".join(f"{symbol} in {code}" for code, symbol in examples.items())
+    return (
+        f"The prices are in several currencies ({named}) and are unconverted, so no gain or loss "
+        "on the exchange rates is counted. Set currency (--currency) to convert them.",
+    )

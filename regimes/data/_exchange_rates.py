@@ -1,0 +1,134 @@
+"""Prices in one currency, at the exchange rate that was known at each close."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from _regimes_base.clock import closing_at, known
+from _regimes_base.currencies import in_currency, whole_unit
+from _regimes_base.reading.errors import DataError, counted
+from _regimes_base.series import day_name
+
+from ._errors import UnknownTickerError
+from ._instruments import untradable_kind
+from ._market import Market
+from ._venues import pair_of
+
+_PRICES = ["open", "high", "low", "close"]
+
+
+class _Leg(NamedTuple):
+    """A pair's closes, turned so that they are the worth of one unit of what is sold."""
+
+    pair: Market
+    rates: pd.Series
+
+
+class ExchangeRates:
+    """The worth in ``currency`` of other currencies: by the user's own pairs, or else Yahoo's."""
+
+    def __init__(
+        self, currency: str, own: Mapping[str, Market], download: Callable[[str], Market]
+    ) -> None:
+        self.currency, self._download = currency, download
+        self._own = {pair_of(name): market for name, market in own.items()}
+        self._routes: dict[str, list[_Leg] | DataError] = {}
+
+    def converted(self, market: Market) -> Market:
+        """``market`` in our currency. One whose own is unknown is taken to be in it already."""
+        quoted_in = market.currency
+        if untradable_kind(market.name) or quoted_in == self.currency:
+            return market
+        if quoted_in is None:
+            return replace(market, prices=in_currency(market.prices, self.currency))
+        if (pair_of(market.name) or "  ")[0] == self.currency:
+            raise DataError(f"it is the price of {self.currency} itself, which never moves in it.")
+        legs, prices = self._route(quoted_in), market.prices.copy()
+        rates = np.full(len(prices), self._parts(quoted_in))
+        for leg in legs:
+            rates *= known(leg.rates, prices, f"rates of {leg.pair.name}").values.to_numpy()
+        priced = ~np.isnan(rates)
+        pairs = " and ".join(leg.pair.name for leg in legs)
+        if priced.sum() < 2:
+            raise DataError(f"{pairs} has no rates on its dates. Supply a longer history of them.")
+        columns = prices.columns.intersection(_PRICES)
+        prices[columns] = prices[columns].mul(rates, axis=0)
+        return replace(
+            market,
+            prices=in_currency(prices[priced], self.currency),
+            stale=market.stale or not priced[-1] or any(leg.pair.stale for leg in legs),
+            notices=(*market.notices, *_notices(legs, prices.index[~priced])),
+            quoting=market.quoting._replace(currency=quoted_in, rate=float(rates[priced][-1])),
+        )
+
+    def latest(self, code: str) -> float:
+        """The last known worth of one unit of ``code``."""
+        return self._parts(code) * float(np.prod([leg.rates.iloc[-1] for leg in self._route(code)]))
+
+    def _parts(self, code: str) -> float:
+        return whole_unit(code)[1] / whole_unit(self.currency)[1]
+
+    def _route(self, code: str) -> list[_Leg]:
+        """A failure is remembered too, so that Yahoo is asked once for all the symbols."""
+        sold, bought = whole_unit(code)[0], whole_unit(self.currency)[0]
+        if sold not in self._routes:
+            try:
+                self._routes[sold] = [] if sold == bought else self._find(sold, bought)
+            except DataError as error:
+                self._routes[sold] = type(error)(
+                    f"there is no rate of {sold} in {bought}. Name a file of {sold}{bought} in "
+                    f"exchange_rates. {error}"
+                )
+        if isinstance(route := self._routes[sold], DataError):
+            raise route
+        return route
+
+    def _find(self, sold: str, bought: str) -> list[_Leg]:
+        if leg := self._own_leg(sold, bought):
+            return [leg]
+        for between in sorted({code for pair in self._own if pair for code in pair}):
+            first, second = self._own_leg(sold, between), self._own_leg(between, bought)
+            if first and second:
+                return [first, second]
+        try:
+            return [self._yahoos_leg(sold, bought)]
+        except UnknownTickerError:
+            if "USD" in (sold, bought):
+                raise
+            return [*self._find(sold, "USD"), *self._find("USD", bought)]
+
+    def _own_leg(self, sold: str, bought: str) -> _Leg | None:
+        for pair, power in (((sold, bought), 1), ((bought, sold), -1)):
+            if pair in self._own:
+                return _leg(self._own[pair], power)
+        return None
+
+    def _yahoos_leg(self, sold: str, bought: str) -> _Leg:
+        tickers = {f"{sold}{bought}=X": 1, f"{bought}{sold}=X": -1}
+        tickers |= {ticker[3:]: power for ticker, power in tickers.items() if ticker[:3] == "USD"}
+        failures = []
+        for ticker, power in tickers.items():
+            try:
+                return _leg(self._download(ticker), power)
+            except DataError as error:  # offline, another spelling may be in the cache
+                failures.append(error)
+        raise failures[0]
+
+
+def _leg(pair: Market, power: int) -> _Leg:
+    rates = pair.prices["close"] ** power
+    return _Leg(pair, closing_at(rates, pair.clock) if pair.clock else rates)
+
+
+def _notices(legs: list[_Leg], unpriced: pd.Index) -> Iterator[str]:
+    for leg in legs:
+        if leg.pair.stale:
+            yield f"{leg.pair.name}, by which the prices are converted: {leg.pair.notices[0]}"
+    if len(unpriced):
+        yield (
+            f"Left out {counted(len(unpriced), 'bar')} from {day_name(unpriced[0])} to "
+            f"{day_name(unpriced[-1])}, for which no recent exchange rate was known."
+        )

@@ -24,13 +24,14 @@ def new_dates(closes: Mapping[Hashable, pd.Series]) -> dict[Hashable, pd.Series]
     dated = {symbol: own for symbol, own in dates.items() if isinstance(own, pd.DatetimeIndex)}
     slow = {symbol: own for symbol, own in dated.items() if is_slower_than_daily(own)}
     daily = [closes[symbol] for symbol in dated if symbol not in slow][:_MOST_COMPARED]
+    are_all_slow = len(slow) == len(dates)
     ends = {
         symbol: pd.Series(
             closing_days(closes[symbol], daily).as_unit(own.unit).tz_localize(own.tz), own
         )
         for symbol, own in slow.items()
     }
-    if len(slow) == len(dates):
+    if are_all_slow:
         waits = [(own - own.index).median() for own in ends.values()]
         is_one_kind = len(set(map(periods_per_year, slow.values()))) == 1
         return {} if is_one_kind and np.ptp(waits) <= _ALIKE else ends

@@ -1,5 +1,6 @@
 """Whether a user's function was written for the bars or for the closes, told without running it."""
 
+import dis
 import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -85,14 +86,18 @@ def _declares_table(function: Callable[[Any], Any]) -> bool | None:
 def _mentioned(function: Any, seen: set[FunctionType]) -> Iterator[object]:
     """The words and objects in a function's code, and in that of its helpers in the same file."""
     yield from getattr(function, "keywords", {}).values()  # those of a partial function
-    function = getattr(function, "func", function)
+    function = inspect.unwrap(getattr(function, "func", function))
     if not isinstance(function, FunctionType):
         yield function
+        function = getattr(function, "__func__", type(function).__call__)
+    if not isinstance(function, FunctionType):
         return
     seen.add(function)
     outside = inspect.getclosurevars(function).nonlocals
     words = list(_words(function.__code__))
     yield from words
+    steps = dis.get_instructions(function)
+    yield from (ModuleType(step.argval) for step in steps if step.opname == "IMPORT_NAME")
     named = [function.__globals__[word] for word in words if word in function.__globals__]
     defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
     for each in (*named, *outside.values(), *defaults):

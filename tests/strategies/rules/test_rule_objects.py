@@ -79,6 +79,11 @@ def rose(prices):
     return prices["close"].diff() > 0
 
 
+class Rose:
+    def __call__(self, prices):
+        return prices["close"].diff() > 0
+
+
 def annotated(prices: pd.Series):
     return prices.to_frame("close")["close"].diff() > 0
 
@@ -98,6 +103,8 @@ def annotated(prices: pd.Series):
         lambda p: strategies.follow_through(p, long_only=True),
         lambda bars: bars.diff() > 0,
         annotated,
+        Rose(),
+        Rose().__call__,
     ],
 )
 def test_a_function_gets_the_prices_that_it_was_written_for(bars, rule):
@@ -121,6 +128,15 @@ def test_a_functions_own_error_comes_through_after_one_call(bars, entry, error):
     with pytest.raises(error, match="mine"):
         entry(bars, failing)
     assert len(calls) == 1
+
+
+def test_a_function_that_hands_its_prices_on_gets_them_whole(bars):
+    def rule(prices):
+        from strategies import ibs as imported
+
+        return imported(prices)
+
+    assert backtest(bars, rule).positions.equals(ibs(bars))
 
 
 def test_a_function_that_needs_bars_is_told_so(bars):

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from _regimes_base.checks import whole_number
 from _regimes_base.frames import dated
-from _regimes_base.order import is_dates
+from _regimes_base.series import is_dates
 
 from ._tables import MISSING, as_series
 

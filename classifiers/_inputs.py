@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import DataConversionWarning
 
 from _regimes_base.checks import unknown, whole_number
-from _regimes_base.order import is_dates
+from _regimes_base.series import is_dates
 
 from ._horizon import marked_horizon
 from ._tables import Coded, as_series, encode_outcomes

@@ -6,8 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from _regimes_base.checks import positive_number, whole_number
 from _regimes_base.frames import dated
-from _regimes_base.order import check_ascending
-from _regimes_base.series import closes
+from _regimes_base.series import check_ascending, closes
 
 from ._features import directions, one_series
 from ._horizon import mark_horizon

@@ -9,8 +9,8 @@ import pandas as pd
 
 from _regimes_base.checks import whole_number
 from _regimes_base.frames import as_pandas, indexed_by_date
-from _regimes_base.order import check_ascending, is_dates
 from _regimes_base.schedule import Schedule
+from _regimes_base.series import check_ascending, is_dates
 
 from ._horizon import marked_horizon
 from ._tables import MISSING, Table, as_series, as_table, complete_rows

@@ -181,21 +181,7 @@ def study_of(traded: str, other: str, sources: Sources) -> Outcome:
         cost_bps=0,
     )
     own = strategies.backtest(found[traded].market.prices, catching_up, 0)
-    return Outcome((found.edges["verdict"] == "edge").any(), float(own.metrics["sharpe"]))
-
-
-def command(name: str, settings: str, sources: Sources) -> dict:
-    """What a command prints as JSON, for settings in which $tokyo and so on are the sources."""
-    folder = Path(sources["week_on_friday"]).parent
-    named = {role: json.dumps(source) for role, source in sources.items()}
-    named |= {rule: json.dumps(f"{__file__}:{rule}") for rule in ("rose", "against_the_vix")}
-    (folder / "job.toml").write_text(
-        f"cost_bps = 0\nn_paths = 100\n{Template(settings).substitute(named)}"
-    )
-    line = [name, "--config", str(folder / "job.toml"), "--json"]
-    result = CliRunner().invoke(application(), line, catch_exceptions=False)
-    assert result.exit_code in (0, 3), result.output
-    return json.loads(result.stdout)
+    return Outcome(bool((found.edges["verdict"] == "edge").any()), float(own.metrics["sharpe"]))
 
 
 def against_the_vix(bars: pd.DataFrame) -> pd.Series:
@@ -203,9 +189,24 @@ def against_the_vix(bars: pd.DataFrame) -> pd.Series:
 
 
 def job(settings: str, sources: Sources) -> Outcome:
-    """The daily job's verdict on a strategy, and that strategy's backtest."""
-    today, backtest = (command(name, settings, sources) for name in ("today", "backtest"))
-    return today, backtest
+    """The daily job's verdict and the backtest's, for settings in which $tokyo is that source."""
+    folder = Path(sources["week_on_friday"]).parent
+    named = {role: json.dumps(source) for role, source in sources.items()}
+    named |= {rule: json.dumps(f"{__file__}:{rule}") for rule in ("rose", "against_the_vix")}
+    config = folder / "job.toml"
+    config.write_text(f"cost_bps = 0\nn_paths = 100\n{Template(settings).substitute(named)}")
+
+    def run(*line: str) -> str:
+        result = CliRunner().invoke(application(), [*line, "--config", str(config)])
+        assert result.exit_code in (0, 3), result.output
+        return result.stdout
+
+    verdicts = [row["position_verdict"] for row in json.loads(run("today", "--json"))["today"]]
+    run("backtest", "--out", str(folder))
+    backtest = json.loads((folder / "backtest.json").read_text())
+    verdicts += [row["verdict"] for row in backtest["verdict"]]
+    sharpe = next(row["estimate"] for row in backtest["metrics"] if row["metric"] == "sharpe")
+    return Outcome("edge" in verdicts, sharpe)
 
 
 JOBS = {
@@ -242,6 +243,11 @@ ROUTES: dict[str, Callable[[Sources], Outcome]] = {
         }.items()
         for other in others
     },
+    **{
+        f"study of {traded} on {other}": partial(study_of, traded, other)
+        for traded, other in [("tokyo", "vix"), ("new_york", "month_on_first_day")]
+    },
+    **{f"job of {name}": partial(job, settings) for name, settings in JOBS.items()},
     "backtest of IBS on the currency": ibs_on_the_currency,
     **{
         f"portfolio of {', '.join(names)}": partial(portfolio_of, names)
@@ -259,7 +265,8 @@ ROUTES: dict[str, Callable[[Sources], Outcome]] = {
         for earned_in, labelled in [
             ("tokyo", "new_york"),
             ("new_york", "coin"),
-            *((slow, "new_york") for slow in STAMPS),
+            # Returns that are stamped on a Monday are taken for those of the week that it begins.
+            *((slow, "new_york") for slow in STAMPS if slow != "week_to_monday"),
             *(("new_york", slow) for slow in STAMPS),
         ]
     },

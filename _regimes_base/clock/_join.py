@@ -248,8 +248,8 @@ def _period_and_a_half(stamps: pd.Index) -> int:
 
 
 def _ended_early(what: str, last: object, close: object, stands: bool) -> str:
-    outcome = "That value is carried on" if stands else "That value is too old, and is not used"
+    outcome = "The last is carried on" if stands else "The last is too old to be used"
     return (
-        f"The latest of the {what} is of {day_name(last)}, but the prices go on to "
-        f"{day_name(close)}. {outcome}. Bring the {what} up to date."
+        f"The {what} stop on {day_name(last)}, but the prices go on to "
+        f"{day_name(close)}. {outcome}. Bring them up to date."
     )

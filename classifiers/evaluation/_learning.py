@@ -15,9 +15,9 @@ from sklearn.preprocessing import StandardScaler
 
 from _regimes_base.checks import whole_number
 from _regimes_base.inference import Mean, lags_for, newey_west, tails
-from _regimes_base.order import is_dates
 from _regimes_base.progress import track
 from _regimes_base.results import Result
+from _regimes_base.series import is_dates
 from _regimes_base.wording import capitalised
 from classifiers._design import looks_continuous
 from classifiers._horizon import horizon_of, marked_horizon

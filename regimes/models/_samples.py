@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from _regimes_base.order import check_ascending
-from _regimes_base.series import checked_returns, day_name
+from _regimes_base.series import check_ascending, checked_returns, day_name
 
 MAX_STATES = 20
 MAX_SERIES = 30

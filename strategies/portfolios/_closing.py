@@ -72,7 +72,7 @@ class Closing(NamedTuple):
             presumed = _presumed(panel, times)
             surely, closing = closing, cls(*_too_soon(panel, presumed, untimed, weights))
             if closing.early is not None and not np.array_equal(closing.early, surely.early):
-                notices.append(_presumption(panel, untimed, presumed))
+                notices.append(_presumption(panel, untimed, closing.early))
         seen_late = {}
         for column, lead in _leads(panel, untimed).items():
             if not closing._mostly_waits(panel, column):
@@ -184,11 +184,14 @@ def _leads(panel: Panel, untimed: Mask) -> dict[int, Lead]:
     }
 
 
-def _presumption(panel: Panel, untimed: Mask, presumed: list[Time]) -> str:
-    names = [f"{panel.symbols[column]} ({presumed[column]})" for column in np.flatnonzero(untimed)]
+def _presumption(panel: Panel, untimed: Mask, early: Mask) -> str:
+    waiting, unknown = (
+        ", ".join(map(str, names[:4])) + " and others" * (len(names) > 4)
+        for names in (panel.symbols[early.any(axis=0)], panel.symbols[untimed])
+    )
     return (
-        "Orders for the markets that close first wait for their next close, with these closing "
-        f"times presumed: {', '.join(names[:5])}{' and others' * (len(names) > 5)}."
+        f"Orders for {waiting} wait for the next close, as another market may close later. No "
+        f"closing time is known for {unknown}."
     )
 
 

@@ -84,7 +84,7 @@ def test_a_value_that_is_too_old_is_not_used_and_that_is_said():
     found = known(DATED[:-3], DATED, "levels", lifetime=1)
     assert found.age[-5:].tolist() == [0, 0, 1, 2, 3]
     assert found.values[-3:].isna().tolist() == [False, True, True]
-    assert "levels is of 2021-12-28, but the prices go on to 2021-12-31" in found.notices[0]
+    assert "levels stop on 2021-12-28, but the prices go on to 2021-12-31" in found.notices[0]
     assert known(DATED[:-9], DATED).values.count() == len(DAYS) - 4
 
 

@@ -7,6 +7,7 @@ markets of `fitting_markets`; ``python -m benchmarks.risk`` scores those that ar
 
 import argparse
 import json
+import logging
 import re
 from collections.abc import Iterator
 from statistics import NormalDist
@@ -50,9 +51,9 @@ def fitting_markets() -> list[pd.DataFrame]:
 
 
 def contexts() -> Iterator[Context]:
-    """No outside series, the market, the VIX, and both."""
+    """With and without the market: no implied volatility, the VIX, and VIX9D beside it."""
     spx, vix = real_index("SPX"), real_index("VIX")
-    for implied in (None, vix):
+    for implied in (None, vix, [vix, real_index("VIX9D")]):
         for market in (None, spx):
             yield Context.of(market, implied)
 
@@ -115,6 +116,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--before", default="2100", help="The first year to leave out.")
     before = pd.Timestamp(parser.parse_args().before)
+    logging.disable(logging.WARNING)
     markets = [prices[prices.index < before] for prices in fitting_markets()]
     markets = [prices for prices in markets if len(prices) > 504]
     fitted = {"coefficients": dict(coefficients(markets, context) for context in contexts())}

@@ -109,9 +109,9 @@ class Context:
         for kind, what, values, columns in self.series:
             found = known(values, close, what, lifetime=0, settled=not self.at_the_close)
             rows = found.rows[history.skipped :]
+            is_whole = np.append(np.isfinite(sum(columns.values())), False)
+            is_fresh = is_whole[rows] & (is_whole[rows].cumsum() >= FEWEST_RETURNS - 1)
             taken = {name: np.append(each, np.nan)[rows] for name, each in columns.items()}
-            is_fresh = np.isfinite(sum(taken.values(), np.zeros(len(rows))))
-            is_fresh &= is_fresh.cumsum() >= FEWEST_RETURNS - 1
             readings.append(Reading(kind, what, taken, is_fresh))
             notices += found.notices
             if not (is_fresh[-1] or found.notices):
@@ -182,7 +182,9 @@ def _implied(what: str, values: pd.Series) -> OutsideSeries:
         f"implied {half_life}": logs - smooth(logs, float(half_life))
         for half_life in _IMPLIED_HALF_LIVES
     }
-    return OutsideSeries(IMPLIED, what, values, columns | {"volatility": np.exp(logs / 2)})
+    columns["volatility"] = np.exp(logs / 2)
+    columns["speed"] = smooth(np.diff(logs, prepend=logs[:1]) ** 2, LONG_RUN)
+    return OutsideSeries(IMPLIED, what, values, columns)
 
 
 def _each_implied(implied: Implied | None) -> dict[str, Table]:

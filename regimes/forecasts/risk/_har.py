@@ -13,7 +13,7 @@ from ._forecasters import BuiltInForecaster, Walk
 from ._history import History, rough_weights
 from ._regressors import Regressors
 
-_UNPOOLED = 0.0, 0.5  # the prior of a term that too few markets have, such as the weekend
+_UNPOOLED = 0.0, 0.5  # the prior of a term that too few markets have: the weekend
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class HARForecaster(BuiltInForecaster):
 
 
 def har_variance(regressors: Regressors, readings: list[Reading], horizon: int) -> np.ndarray:
-    """The forecast at each close on which all of ``readings`` are fresh."""
+    """The forecast at each close on which ``readings`` are fresh."""
     history, prior = regressors.history, priors.coefficients(model_name(readings), horizon)
     weighted = zip(regressors.parts.items(), np.log(rough_weights(horizon)), strict=True)
     parts = [
@@ -71,9 +71,11 @@ def har_variance(regressors: Regressors, readings: list[Reading], horizon: int) 
 
 def model_name(readings: list[Reading]) -> str:
     """The key of the priors that go with these readings."""
-    return " and ".join(dict.fromkeys(each.kind for each in readings)) or "own"
+    kinds = [each.kind for each in readings]
+    name = " and ".join(dict.fromkeys(kinds)) or "own"
+    return f"{name}, several" if kinds.count(IMPLIED) > 1 else name
 
 
 def noise(horizon: int) -> float:
     """The rows that are worth one outcome: squared returns are noisy, and horizons overlap."""
-    return 2.0 * (2 + horizon)
+    return 1 + 2.5 * horizon

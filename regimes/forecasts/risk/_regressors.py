@@ -15,6 +15,7 @@ Columns = dict[str, np.ndarray]
 
 _FURTHEST = 3.0  # in log variance, or in standard deviations
 _BETA_HALF_LIFE = 126.0
+_CLOSE_TERMS = "gap", "implied 16"
 
 
 class Regressors:
@@ -32,7 +33,7 @@ class Regressors:
         return parts | {"long run": np.ones(len(history))}
 
     def tilts(self, horizon: int, readings: list[Reading]) -> Columns:
-        """All that scales the parts. It is NaN on a day when one of ``readings`` is not fresh."""
+        """All that scales the parts. It is NaN on a day without the market, or without any implied."""
         with np.errstate(divide="ignore", invalid="ignore"):
             tilts = self._signs | self._volume | self._season.ahead(horizon)
             if readings:
@@ -48,9 +49,8 @@ class Regressors:
             for reading in readings:
                 if reading.kind == MARKET:
                     tilts |= self._of_market(reading.columns)
-            if implied := [each.columns for each in readings if each.kind == IMPLIED]:
+            if implied := [each for each in readings if each.kind == IMPLIED]:
                 tilts |= self._of_implied(implied)
-            tilts["own 4"][~np.all([each.is_fresh for each in readings], axis=0)] = np.nan
             self._contexts[key] = tilts
         return self._contexts[key]
 
@@ -92,21 +92,29 @@ class Regressors:
         tilts = {name: closeness * each for name, each in market.items() if name.startswith(MARKET)}
         return tilts | {"beta": _or_zero(self._over_outlook(by_beta))}
 
-    def _of_implied(self, series: list[Columns]) -> Columns:
-        """The mean of the series, and how far each but the first is from its usual place in it.
+    def _of_implied(self, series: list[Reading]) -> Columns:
+        """The terms of the slowest series that is fresh, and the slope from it to the others.
 
-        They count for more where the symbol moves closely with them, as an index does with its own.
+        The series need no labels: the nearer its date, the more an implied volatility moves.
         """
-        logs = [2 * np.log(each["volatility"]) for each in series]
-        mean = np.mean(logs, axis=0)
-        closeness = self._response(np.diff(mean, prepend=np.nan))[1]
-        names = [name for name in series[0] if name.startswith(IMPLIED)]
-        tilts = {name: np.mean([each[name] for each in series], axis=0) for name in names}
-        tilts["gap"] = self._over_outlook(self.history.rescaled(np.exp(mean), LONG_RUN))
-        tilts |= {f"close {name}": closeness**2 * tilts[name] for name in ("gap", "implied 16")}
-        for place, own in enumerate(logs[1:], 2):
-            tilts[f"spread {place}"] = own - mean - smooth(own - mean, LONG_RUN)
-        return tilts
+        speeds = [np.where(each.is_fresh, each.columns["speed"], np.inf) for each in series]
+        slowest, rows = np.argmin(speeds, axis=0), np.arange(len(self.history))
+        each = [self._of_one_implied(reading.columns) for reading in series]
+        if len(series) == 1:
+            return each[0]
+        tilts = {name: np.array([own[name] for own in each])[slowest, rows] for name in each[0]}
+        logs = 2 * np.log([reading.columns["volatility"] for reading in series])
+        above = logs - logs[slowest, rows]
+        slopes = [_or_zero(own - smooth(own, LONG_RUN)) for own in above]
+        return tilts | {"slope": np.sum(slopes, axis=0) / (len(series) - 1)}
+
+    def _of_one_implied(self, implied: Columns) -> Columns:
+        """It counts for more where the symbol moves closely with it, as an index with its own."""
+        volatility = implied["volatility"]
+        tilts = {name: each for name, each in implied.items() if name.startswith(IMPLIED)}
+        tilts["gap"] = self._over_outlook(self.history.rescaled(volatility**2, LONG_RUN))
+        closeness = self._response(np.diff(np.log(volatility), prepend=np.nan))[1]
+        return tilts | {f"close {name}": closeness**2 * tilts[name] for name in _CLOSE_TERMS}
 
     def _response(self, moves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The symbol's beta to ``moves``, and the size of their correlation."""

@@ -16,7 +16,9 @@ from ._priors import LOG_RATIOS, LOSSES, usual_quantiles
 
 _INDEPENDENT_OUTCOMES = 1000  # in a window
 _PARETO_SHARE = 10  # the worst tenth
-_USUAL_SHAPE, _SHAPE_EVIDENCE = 0.1, 50  # the prior of the tail's shape, worth this many losses
+# The prior of the tail's shape for one bar and for 21, and the losses that it is worth. Over many
+# bars a fall feeds the volatility that deepens it, and few histories hold enough crashes to show it.
+_USUAL_SHAPES, _SHAPE_EVIDENCE = (0.1, 0.35), 150
 _SHAPES = 0.01, 0.5  # no loss is impossible, and the variance is finite
 _POOLED_EVIDENCE = 50  # other markets are worth this many of a market's own outcomes
 _FEWEST_OUTCOMES = 40
@@ -96,7 +98,8 @@ class PastOutcomes:
         mean = running[each, m - 1] / m
         spread = (2 * running.cumsum(axis=1)[each, m - 1] / m - (m + 1) * mean) / (m - 1)
         own, evidence = np.where(mean > 0, 2 - mean / np.maximum(spread, 1e-9), 0.0), m / self._run
-        shape = (evidence * own + _SHAPE_EVIDENCE * _USUAL_SHAPE) / (evidence + _SHAPE_EVIDENCE)
+        usual = np.interp(np.log(self._horizon), np.log([1, 21]), _USUAL_SHAPES)
+        shape = (evidence * own + _SHAPE_EVIDENCE * usual) / (evidence + _SHAPE_EVIDENCE)
         shape = np.clip(shape, *_SHAPES)
         # Doubt about the scale of an exponential tail makes it a Pareto tail of this shape.
         doubt = 1 / (evidence + _POOLED_EVIDENCE / _PARETO_SHARE)

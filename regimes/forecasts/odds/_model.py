@@ -11,7 +11,7 @@ from regimes.detectors import Detection
 
 from . import _counting as counting
 from . import _features as features
-from ._features import AGE, DISTANCE, STATE, TODAY, VOLATILITY, Features, Market
+from ._features import AGE, DISTANCE, STATE, TODAY, VOLATILITY, Features, Variances
 from ._outlook import Outlook
 from ._surprises import QUARTER, by_surprises
 
@@ -53,11 +53,12 @@ class Model:
     distance: np.ndarray | None = None
 
     @classmethod
-    def of(cls, found: Detection, view: Outlook | None, market: Market, horizon: int) -> "Model":
+    def of(cls, found: Detection, view: Outlook | None, market: Variances, horizon: int) -> "Model":
         """With an outlook the guess comes from the signal's surprises, and else from counts."""
         labels = found.labels.array
         codes = labels.codes.astype(np.intp)
         with np.errstate(divide="ignore", invalid="ignore"):
+            market = features.against_the_states(found, market)
             read = features.of_the_market(market)
             if view is None:
                 guess = counting.what_followed(codes, len(labels.categories), horizon).T

@@ -13,7 +13,7 @@ from regimes.detectors import Detection, Detector, as_detector
 from regimes.forecasts.risk import RiskForecast, forecast_risk
 from regimes.forecasts.risk._forecasters import checked_horizon
 
-from ._features import Market
+from ._features import Variances
 from ._forecast import RegimeForecast
 from ._model import Model, bars_needed
 from ._outlook import outlook
@@ -88,7 +88,7 @@ def regime_odds(
     """:func:`forecast_regime` from parts already made; None if the history is too short."""
     coming = risk.at(horizon)
     history, variance = coming.history, coming.variance / horizon
-    market = Market(*map(history.padded, (history.returns, variance, history.level)))
+    market = Variances(*map(history.padded, (history.returns, variance, history.level)))
     model = Model.of(found, outlook(detector, found, prices, horizon), market, horizon)
     if model.is_too_short:
         return None

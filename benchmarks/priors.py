@@ -1,6 +1,6 @@
-"""Fit the priors of the risk forecast on many markets together: ``python -m benchmarks.priors``.
+"""Fit the priors of the forecasts on many markets together: ``python -m benchmarks.priors``.
 
-It needs REGIMES_REFERENCE_DIR, and rewrites regimes/forecasts/risk/priors.json. It reads only the
+It needs REGIMES_REFERENCE_DIR, and rewrites regimes/forecasts/priors.json. It reads only the
 markets of `fitting_markets`; ``python -m benchmarks.risk`` scores those that are held out.
 ``--before 2011`` also leaves out all later days, to measure the priors on years they never saw.
 """
@@ -14,11 +14,13 @@ from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
+from sklearn.linear_model import LogisticRegression
 
 import regimes
 from benchmarks.markets import DATA, FUNDS, real_closes, real_index, stock_bars
+from regimes.forecasts import _priors as priors
+from regimes.forecasts.odds._hidden_states import evidence
 from regimes.forecasts.risk import Context, risk_in_context
-from regimes.forecasts.risk import _priors as priors
 from regimes.forecasts.risk._har import model_name, noise
 from regimes.forecasts.risk._history import History, rough_weights
 from regimes.forecasts.risk._regressors import Regressors
@@ -91,9 +93,8 @@ def _rows(regressors: Regressors, readings: list, horizon: int) -> pd.DataFrame:
     return table.assign(outcome=outcomes)[history.first :: EVERY].dropna()
 
 
-def quantiles(markets: list[pd.DataFrame]) -> dict[str, list[list[float]]]:
+def quantiles(risks: list[regimes.RiskForecast]) -> dict[str, list[list[float]]]:
     """Those of the standardised outcomes after each market's first year, at each horizon."""
-    risks = [risk_in_context(prices, priors.HORIZONS, Context()) for prices in markets]
     chances = [NormalDist().cdf(score) for score in priors.SCORES]
     found: dict[str, list[list[float]]] = {priors.LOSSES: [], priors.LOG_RATIOS: []}
     for horizon in priors.HORIZONS:
@@ -104,6 +105,24 @@ def quantiles(markets: list[pd.DataFrame]) -> dict[str, list[list[float]]]:
         for name, values in zip(found, (losses, np.log(ratios[ratios > 0])), strict=True):
             found[name].append(np.nanquantile(values, chances).round(3).tolist())
     return found
+
+
+def hidden_states(
+    markets: list[pd.DataFrame], risks: list[regimes.RiskForecast]
+) -> dict[str, list[float]]:
+    """The logistic regression of the default HMM's coming state, at each horizon."""
+    detections, weights = [regimes.HMMDetector().detect(prices) for prices in markets], {}
+    for horizon in priors.HORIZONS:
+        tables = []
+        for found, risk in zip(detections, risks, strict=True):
+            terms = evidence(found, risk.variance[horizon].to_numpy() / horizon)
+            table = pd.DataFrame({name: high - low for name, (low, high) in terms.items()})
+            tables.append(table.assign(state=pd.Series(found.labels.array.codes).shift(-horizon)))
+        rows = pd.concat(tables).dropna().query("state >= 0")
+        states = rows.pop("state")
+        fit = LogisticRegression(fit_intercept=False, tol=1e-8).fit(rows, states)
+        weights[horizon] = pd.Series(fit.coef_[0], rows.columns).round(3)
+    return pd.DataFrame(weights).T.to_dict("list")
 
 
 def _write(contents: dict) -> None:
@@ -121,7 +140,8 @@ def main() -> None:
     markets = [prices for prices in markets if len(prices) > 504]
     fitted = {"coefficients": dict(coefficients(markets, context) for context in contexts())}
     _write(fitted)  # the outcomes are standardised by forecasts that start from these
-    _write(fitted | quantiles(markets))
+    risks = [risk_in_context(prices, priors.HORIZONS, Context()) for prices in markets]
+    _write(fitted | quantiles(risks) | {"hidden_states": hidden_states(markets, risks)})
 
 
 if __name__ == "__main__":

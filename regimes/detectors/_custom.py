@@ -106,7 +106,7 @@ class CustomDetector(Detector):
             )
         hindsight = not isinstance(found, pd.Series) and getattr(found, "hindsight", False) is True
         name = detector_name(self, short=True)
-        return Detection(labels, table["close"], name, hindsight=hindsight)
+        return Detection(labels, table["close"], name, hindsight=hindsight, prices=table)
 
     def _answer(self, table: pd.DataFrame) -> Any:
         if isinstance(self.source, pd.Series):

@@ -20,10 +20,11 @@ from regimes.returns import log_returns
 
 from . import _plotting as plotting
 from ._states import OWN, describe_states, state_correlations
-from ._switching import firmness_of, switch_probability
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from ._base import Detector
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -57,6 +58,8 @@ class Detection(Result):
     causality : str
         What is known of that: "built in"; "checked" by cutting off the future; "unchecked", as
         bare labels are; or "hindsight".
+    prices, detector
+        The prices as they were given, and the detector if it is built in.
     """
 
     labels: pd.Series
@@ -71,6 +74,8 @@ class Detection(Result):
     moves: pd.DataFrame | None = None
     levels: pd.DataFrame | None = None
     feature_weights: pd.DataFrame | None = None
+    prices: pd.DataFrame | pd.Series | None = None
+    detector: Detector | None = None
 
     def __post_init__(self) -> None:
         if self.hindsight:
@@ -155,17 +160,14 @@ class Detection(Result):
     def switch_probability(self, steps: int = 5, level: float = 0.95) -> Estimate:
         """The chance that the last day's regime ends within ``steps``, and its interval.
 
-        It is the share that did so, among the tenth of that regime's past days (at least 100) on
-        which it stood most like today: by distance from its threshold, else by probability or
-        signal. A Markov chain of the labels gives one figure however near the end is. NaN with
-        fewer than 30 such days.
-
-        This count needs only the detection. ``regimes.forecast_regime(...).switch`` is sharper,
-        as it knows which days are about to leave the window, and is what a study reports.
+        It is ``regimes.forecast_regime(prices, steps, detector).switch``, which a study reports
+        too, and NaN while the history is too short for that.
         """
-        codes = self.labels.array.codes
-        firmness = firmness_of(int(codes[-1]), self.probabilities, self.signal, self.thresholds)
-        return switch_probability(codes, firmness, whole_number("steps", steps), level)
+        from regimes.forecasts.odds._run import chance_of_a_switch  # the odds build on detectors
+
+        prices = self.close if self.prices is None else self.prices
+        detector = self.labels if self.detector is None else self.detector
+        return chance_of_a_switch(detector, prices, whole_number("steps", steps), level)
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Prices on a log scale, shaded by regime."""

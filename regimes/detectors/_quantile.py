@@ -112,6 +112,8 @@ class QuantileDetector(Detector):
             thresholds=pd.DataFrame(thresholds, index=close.index, columns=list(names[1:])),
             hindsight=self.hindsight,
             causality="unchecked" if isinstance(self.series, pd.Series) else "built in",
+            prices=prices,
+            detector=self,
         )
 
     def hindsight_labels(self, prices: pd.DataFrame | pd.Series) -> pd.Series:

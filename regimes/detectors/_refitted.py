@@ -72,7 +72,7 @@ class RefittedDetector(Detector):
                 "The %s detector has not converged in %d of %d fits, last on %s; raise max_iter.",
                 *(self._name, len(failed), len(found.fits), day_name(failed[-1])),
             )
-        return found
+        return dataclasses.replace(found, prices=prices, detector=self)
 
     def last_label(self, prices: pd.DataFrame | pd.Series) -> pd.Series:
         return self._detect(self._joined(prices), slice(-1, None)).labels.iloc[-1:]

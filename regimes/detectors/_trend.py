@@ -71,6 +71,8 @@ class TrendDetector(Detector):
             name="trend",
             signal=pd.Series(signal, index=close.index, name=name),
             thresholds=pd.DataFrame({"stagnant": -bound, "bull": bound}, index=close.index),
+            prices=prices,
+            detector=self,
         )
 
     def hindsight_labels(self, prices: pd.DataFrame | pd.Series) -> pd.Series:

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from _regimes_base.series import periods_per_year
 from regimes.detectors import Detection
 from regimes.models._har import smooth
 
@@ -49,21 +48,6 @@ def of_the_state(found: Detection, codes: np.ndarray, market: Variances) -> Feat
     if found.causality == "built in" and found.probabilities is not None:
         features += [(STATE, row) for row in log_odds(found.probabilities.to_numpy().T[1:])]
     return features
-
-
-def against_the_states(found: Detection, market: Variances) -> Variances:
-    """``market``, whose usual variance is the middle of the fitted states', if there are any.
-
-    Each refit moves the states. What is high for one fit is low for the next, so a regression on
-    the market's own usual variance would be sure of what no longer holds.
-    """
-    if found.fits is None or found.causality != "built in":
-        return market
-    states = found.fits.filter(regex="_volatility$")
-    if states.empty:
-        return market
-    middle = np.exp(2 * np.log(states).mean(axis=1)) / periods_per_year(found.labels.index)
-    return market._replace(usual=middle.reindex(found.labels.index, method="ffill").to_numpy())
 
 
 def first_regimes(codes: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ from regimes.detectors import Detection
 
 from . import _charts as charts
 from . import _counting as counting
-from ._model import Model
+from ._model import OddsModel
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -48,7 +48,7 @@ class RegimeForecast(Result):
     detection: Detection
     level: float
     causality: Causality
-    _model: Model
+    _model: OddsModel
     _first_scored: int = 0
 
     @cached_property

@@ -11,8 +11,9 @@ from regimes.detectors import Detection
 
 from . import _counting as counting
 from . import _features as features
+from . import _hidden_states as hidden_states
 from ._features import AGE, DISTANCE, STATE, TODAY, VOLATILITY, Features, Variances
-from ._outlook import Outlook
+from ._outlook import SignalPath
 from ._surprises import QUARTER, by_surprises
 
 _FIRST_FIT = 2 * QUARTER
@@ -30,7 +31,7 @@ def bars_needed(horizon: int) -> int:
 
 
 @dataclass(frozen=True)
-class Model:
+class OddsModel:
     """The odds of one detection at one horizon. Arrays have an entry for each close.
 
     Attributes
@@ -40,8 +41,8 @@ class Model:
     knows_its_regimes : bool
         Whether they were named before they were seen. A user's are known only from the labels.
     if_usual, distance : ndarray or None
-        With an outlook: the last day's guess had the variance been usual, and how near each day's
-        signal is to a threshold.
+        The last day's guess had the variance been usual, unless it is from counts; and how near
+        each day's signal is to a threshold, if there is one.
     """
 
     codes: np.ndarray
@@ -53,12 +54,20 @@ class Model:
     distance: np.ndarray | None = None
 
     @classmethod
-    def of(cls, found: Detection, view: Outlook | None, market: Variances, horizon: int) -> "Model":
-        """With an outlook the guess comes from the signal's surprises, and else from counts."""
+    def of(
+        cls, found: Detection, view: SignalPath | None, market: Variances, horizon: int
+    ) -> "OddsModel":
+        """The guess comes from a signal's surprises, from an HMM's states, or else from counts."""
         labels = found.labels.array
         codes = labels.codes.astype(np.intp)
         with np.errstate(divide="ignore", invalid="ignore"):
-            market = features.against_the_states(found, market)
+            if hidden_states.is_of_volatility(found):
+                guess = hidden_states.by_hidden_states(found, market.variance, horizon)
+                usual = hidden_states.by_hidden_states(found, market.usual, horizon)[:, -1]
+                market = market._replace(usual=np.exp(hidden_states.borders(found).mean(axis=0)))
+                read = features.of_the_market(market)
+                read += [(STATE, row) for row in features.log_odds(guess[1:])]
+                return cls(codes, horizon, read, guess, if_usual=usual)
             read = features.of_the_market(market)
             if view is None:
                 guess = counting.what_followed(codes, len(labels.categories), horizon).T
@@ -84,7 +93,7 @@ class Model:
         """The regression that corrects the guess, walked forward."""
         with np.errstate(divide="ignore"):
             offsets = np.log(self.guess[:, self._start :], order="C")
-        if self.distance is not None:
+        if self._is_fine:
             return self._walk(*self._lesson(self.features, self.outcomes, offsets), _FINE)
         # A regime's first appearance, which no count could foresee, is not a fault to correct.
         foreseen = self.guess[self.outcomes, np.arange(len(self.outcomes))] > 0
@@ -164,11 +173,16 @@ class Model:
         mode = posterior.coefficients(len(guess))
         values = posterior.standardised(features.table_of(self.features, slice(-1, None)))[0]
         intercept, *terms = (values * (mode[rival] - mode[today])).tolist()
-        shares = {TODAY if self.if_usual is None else DISTANCE: start + intercept}
+        shares = {TODAY if self.distance is None else DISTANCE: start + intercept}
         shares[VOLATILITY] = whole - start
         for (name, _), term in zip(self.features, terms, strict=True):
             shares[name] = shares.get(name, 0.0) + term
         return shares
+
+    @property
+    def _is_fine(self) -> bool:
+        """Whether the guess reads the variance forecast, and so needs little correction."""
+        return self.if_usual is not None
 
     @cached_property
     def _usable(self) -> np.ndarray:
@@ -186,10 +200,9 @@ class Model:
         table = features.table_of(read, slice(self._start, None))
         n_classes = 2 if offsets is None else len(offsets)
         # The indicator of a rare regime must not be scaled up.
-        is_fine = self.distance is not None
-        cases = Cases(table, np.full(len(table), is_fine), n_classes, offsets)
+        cases = Cases(table, np.full(len(table), self._is_fine), n_classes, offsets)
         outcomes = np.where(self._usable, outcomes, -1)[self._start :]
-        growth = _FINE_GROWTH if is_fine else _CRUDE_GROWTH
+        growth = _FINE_GROWTH if self._is_fine else _CRUDE_GROWTH
         return cases, outcomes, Plan.of(outcomes, _FIRST_FIT, QUARTER, None, self.horizon, growth)
 
     def _walk(

@@ -14,7 +14,7 @@ from regimes.volatility import realized_volatility, rolling_mean
 _RECENT = 16.0  # the half-life of an outside signal's usual move
 
 
-class Outlook(NamedTuple):
+class SignalPath(NamedTuple):
     """The signal at the horizon is ``settled + size * surprise``, to be set against ``cuts``.
 
     Attributes
@@ -35,7 +35,7 @@ class Outlook(NamedTuple):
 
 def outlook(
     detector: Detector, found: Detection, prices: pd.DataFrame, horizon: int
-) -> Outlook | None:
+) -> SignalPath | None:
     """None unless the detector is one of ours that sets a signal against thresholds."""
     if found.signal is None or found.thresholds is None:
         return None
@@ -50,7 +50,7 @@ def outlook(
     if detector.series is None:
         return _of_volatility(detector, prices, signal, cuts, horizon)
     moves = np.sqrt(smooth(np.diff(signal, prepend=np.nan) ** 2, _RECENT))
-    return Outlook(signal, cuts, lambda _: (signal, moves))
+    return SignalPath(signal, cuts, lambda _: (signal, moves))
 
 
 def _of_volatility(
@@ -59,12 +59,12 @@ def _of_volatility(
     signal: np.ndarray,
     cuts: np.ndarray,
     horizon: int,
-) -> Outlook:
+) -> SignalPath:
     """As a variance, the signal is that of the days that stay in the window, plus new ones."""
     window, staying = detector.window, max(detector.window - horizon, 0)
     returns, periods = _returns(prices), periods_per_year(prices.index)
     if detector.estimator == "garch":  # it has no window, and may fall by any amount
-        return Outlook(signal**2, cuts**2, lambda variance: (signal**2, periods * variance))
+        return SignalPath(signal**2, cuts**2, lambda variance: (signal**2, periods * variance))
     if detector.estimator == "ewma":
         share, carried = (1 - 2 / (window + 1)) ** horizon, signal**2
     elif detector.estimator == "close" and staying:
@@ -76,7 +76,7 @@ def _of_volatility(
         share = staying / window
         carried = realized_volatility(prices, staying, detector.estimator).to_numpy() ** 2
     settled, weight = share * carried, (1 - share) * periods
-    return Outlook(signal**2, cuts**2, lambda variance: (settled, weight * variance), least=0.0)
+    return SignalPath(signal**2, cuts**2, lambda variance: (settled, weight * variance), least=0.0)
 
 
 def _of_trend(
@@ -85,7 +85,7 @@ def _of_trend(
     signal: np.ndarray,
     cuts: np.ndarray,
     horizon: int,
-) -> Outlook:
+) -> SignalPath:
     """The signal is the sum of the returns that stay in the window, plus new ones."""
     returns = _returns(prices)
     days, window = np.arange(len(returns)), detector.window or 1
@@ -108,8 +108,8 @@ def _of_trend(
         return total / unit, np.sqrt(coming * variance) / unit
 
     if detector.move is None:
-        return Outlook(signal, cuts, project)
-    return Outlook(np.log1p(signal), np.log1p(np.maximum(cuts, -1 + 1e-12)), project)
+        return SignalPath(signal, cuts, project)
+    return SignalPath(np.log1p(signal), np.log1p(np.maximum(cuts, -1 + 1e-12)), project)
 
 
 def _returns(prices: pd.DataFrame) -> np.ndarray:

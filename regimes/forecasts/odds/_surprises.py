@@ -7,7 +7,7 @@ import numpy as np
 from _regimes_base.schedule import Schedule
 
 from ._features import Variances
-from ._outlook import Outlook
+from ._outlook import SignalPath
 
 # Refits come each quarter at first, and later whenever the history has grown by this share.
 QUARTER, _GROWTH = 63, 0.25
@@ -23,7 +23,7 @@ class Guess(NamedTuple):
     distance: np.ndarray  # the log of the signal's gap to a threshold, over the size of what comes
 
 
-def by_surprises(view: Outlook, market: Variances, first: int, horizon: int) -> Guess:
+def by_surprises(view: SignalPath, market: Variances, first: int, horizon: int) -> Guess:
     """Every past day shows how far the signal strays, not only the few near a threshold.
 
     The surprises start at row ``first``, and the forecasts a quarter after the first is known.

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from regimes.forecasts import _priors as priors
 from regimes.models import _har as har
 from regimes.models._har import Term
 
-from . import _priors as priors
 from ._context import IMPLIED, Context, Reading
 from ._forecasters import BuiltInForecaster, Walk
 from ._history import History, rough_weights

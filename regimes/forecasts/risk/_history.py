@@ -17,7 +17,7 @@ LONG_RUN = 4.0 * TRADING_DAYS  # the half-life of a market's usual level
 HALF_LIVES = (1, 4, 16, 64)  # of the averages that a forecast weighs
 
 _SHORTEST_YEAR, _MOST_PERIODS = 50, 366
-_WILDEST_PAST = 16  # times the variance of the last months
+_WILDEST_PAST = 6  # times the variance of the last months
 _SAME_PRICE = 1e-3  # rounding or an auction can put a close this far outside its bar
 _LONGEST_WICK = 15  # standard deviations, past which a high or low is taken for a bad tick
 

@@ -33,7 +33,7 @@ class Regressors:
         return parts | {"long run": np.ones(len(history))}
 
     def tilts(self, horizon: int, readings: list[Reading]) -> Columns:
-        """All that scales the parts. It is NaN on a day without the market, or without any implied."""
+        """All that scales the parts. It is NaN on a day without the market, or with no implied."""
         with np.errstate(divide="ignore", invalid="ignore"):
             tilts = self._signs | self._volume | self._season.ahead(horizon)
             if readings:
@@ -97,16 +97,16 @@ class Regressors:
 
         The series need no labels: the nearer its date, the more an implied volatility moves.
         """
-        speeds = [np.where(each.is_fresh, each.columns["speed"], np.inf) for each in series]
-        slowest, rows = np.argmin(speeds, axis=0), np.arange(len(self.history))
         each = [self._of_one_implied(reading.columns) for reading in series]
         if len(series) == 1:
             return each[0]
-        tilts = {name: np.array([own[name] for own in each])[slowest, rows] for name in each[0]}
         logs = 2 * np.log([reading.columns["volatility"] for reading in series])
-        above = logs - logs[slowest, rows]
-        slopes = [_or_zero(own - smooth(own, LONG_RUN)) for own in above]
-        return tilts | {"slope": np.sum(slopes, axis=0) / (len(series) - 1)}
+        for tilts, own in zip(each, logs, strict=True):
+            slopes = [_or_zero(above - smooth(above, LONG_RUN)) for above in logs - own]
+            tilts["slope"] = np.sum(slopes, axis=0) / (len(series) - 1)
+        speeds = [np.where(one.is_fresh, one.columns["speed"], np.inf) for one in series]
+        slowest = np.argmin(speeds, axis=0)
+        return {name: slowest.choose([tilts[name] for tilts in each]) for name in each[0]}
 
     def _of_one_implied(self, implied: Columns) -> Columns:
         """It counts for more where the symbol moves closely with it, as an index with its own."""

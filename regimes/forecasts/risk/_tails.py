@@ -10,14 +10,14 @@ import numpy as np
 from numpy.polynomial.laguerre import laggauss
 
 from _regimes_base.schedule import Schedule
+from regimes.forecasts._priors import LOG_RATIOS, LOSSES, usual_quantiles
 
 from ._history import LONGEST_WINDOW, History
-from ._priors import LOG_RATIOS, LOSSES, usual_quantiles
 
 _INDEPENDENT_OUTCOMES = 1000  # in a window
 _PARETO_SHARE = 10  # the worst tenth
 # The prior of the tail's shape for one bar and for 21, and the losses that it is worth. Over many
-# bars a fall feeds the volatility that deepens it, and few histories hold enough crashes to show it.
+# bars a fall feeds the volatility that deepens it, and few histories have the crashes to show it.
 _USUAL_SHAPES, _SHAPE_EVIDENCE = (0.1, 0.35), 150
 _SHAPES = 0.01, 0.5  # no loss is impossible, and the variance is finite
 _POOLED_EVIDENCE = 50  # other markets are worth this many of a market's own outcomes

@@ -24,8 +24,7 @@ def today_columns(part: SymbolStudy) -> Row:
     """For ``today``: a switch, and the likeliest other regime in a week and in a month."""
     week, month = (part.odds_horizons.get(span) for span in ("week", "month"))
     soonest = part.odds.get(week or 1)
-    # Before there is a year of prices to forecast from, similar days can still be counted.
-    switch = soonest.switch if soonest else part.detection.switch_probability(week or 1)
+    switch = soonest.switch if soonest else UNKNOWN
     return {
         **switch.columns("p_switch"),
         **_ahead(part, "week", part.odds.get(week or 0)),

@@ -272,3 +272,26 @@ def test_a_garch_signal_has_no_window_that_could_rule_out_a_fall(prices):
     )
     assert odds.probabilities.equals(other.probabilities)
     assert odds.probabilities["low"][odds.outcomes == "low"].min() > 0.001
+
+
+def test_the_market_and_an_implied_volatility_reach_the_odds(prices):
+    given = {"market": regimes.synthetic_prices(len(prices), random_state=9), "implied": OUTSIDE}
+    found = forecast_regime(prices, **given).probabilities
+    risk = regimes.forecast_risk(prices, **given)
+    assert found.equals(forecast_regime(prices, risk=risk).probabilities)
+    assert not found.equals(forecast_regime(prices).probabilities)
+    with pytest.raises(ValueError, match="not here"):
+        forecast_regime(prices, risk=risk, **given)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("horizon", [5, 21])
+def test_the_odds_of_an_hmm_come_true_as_often_as_they_say(indices, horizon):
+    tables = []
+    for name in ("SPX", "NDX"):
+        odds = forecast_regime(indices[name]["1999":], horizon, "hmm")
+        said = odds.probabilities["high"].where(odds.outcomes.notna())
+        tables.append(pd.DataFrame({"said": said, "came": odds.outcomes == "high"}).dropna())
+    table = pd.concat(tables)
+    bins = table.groupby(pd.cut(table["said"], [0, 0.2, 0.6, 0.8, 0.93, 1])).mean()
+    assert (bins["said"] - bins["came"]).abs().max() < 0.06

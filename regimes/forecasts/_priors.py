@@ -32,6 +32,11 @@ def coefficients(model: str, horizon: int) -> dict[str, tuple[float, float]]:
     }
 
 
+def hidden_state_weights(horizon: int) -> dict[str, float]:
+    """What each piece of evidence adds to the log-odds of an HMM's state."""
+    return {name: _at(horizon, [*each, 0.0]) for name, each in fitted()["hidden_states"].items()}
+
+
 def usual_quantiles(outcome: str, horizon: int, chances: np.ndarray) -> np.ndarray:
     """The quantiles, across markets, of an ``outcome`` in the units of its forecast."""
     known, normal = _quantiles(outcome, horizon), NormalDist()

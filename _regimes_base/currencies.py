@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from typing import Any
 
 import pandas as pd
 
@@ -69,9 +70,9 @@ def in_currency(prices: pd.DataFrame, code: str) -> pd.DataFrame:
     return marked
 
 
-def unconverted_notice(prices: Mapping[str, object]) -> tuple[str, ...]:
+def unconverted_notice(prices: Mapping[Any, object]) -> tuple[str, ...]:
     """A sentence, if the symbols' ``prices`` are known to be in several currencies."""
-    examples: dict[str, str] = {}
+    examples: dict[str, object] = {}
     for symbol, table in prices.items():
         if code := currency_of(table):
             examples.setdefault(whole_unit(code)[0], symbol)

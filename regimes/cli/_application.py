@@ -19,12 +19,12 @@ _COMMANDS = (
     Command(
         "today",
         "Print what to hold for the next bar, the forecasts, and what changed.",
-        (*_RULE, flags.TAIL, flags.SEED, flags.JSON, flags.EVENING, flags.UNIVERSE),
+        (*_RULE, flags.TAIL, flags.SEED, flags.JSON, flags.EVENING, flags.ORDERS, flags.UNIVERSE),
     ),
     Command(
         "risk",
         "Forecast what each market, or your whole portfolio, could lose.",
-        (flags.DATA, flags.RISK, flags.JSON, flags.WORKERS),
+        (flags.DATA, flags.RISK, flags.HOLDINGS, flags.JSON, flags.WORKERS),
     ),
     Command(
         "ledger",

@@ -33,7 +33,20 @@ DATA = {
     "symbol": _flag(str, "Pick one symbol from a file of several.", "NAME"),
     "date_order": _flag(str, "Settle dates such as 01/02/2024.", "dmy|mdy|ymd"),
     "decimal": _flag(str, "Settle numbers such as 1,234.", ".|,"),
+    "encoding": _flag(str, "That of text files in a code page, such as cp1250 or gbk.", "NAME"),
+    "currency": _flag(str, "Convert all prices to this currency, such as USD.", "CODE"),
+    "exchange_rates": _flag(
+        list[str],
+        "A pair to convert by, such as EURUSD.csv, before Yahoo's. May be repeated.",
+        "FILE",
+    ),
     **OFFLINE,
+}
+HOLDINGS = {"holdings": _flag(Path, "What the account holds, as its broker exports it.", "FILE")}
+ORDERS = {
+    **HOLDINGS,
+    "min_trade": _flag(float, "Give no order that is worth less than this.", "AMOUNT"),
+    "fractions": _switch("--fractions", "Allow orders for a fraction of a share."),
 }
 TRADING = {
     "detector": _flag(

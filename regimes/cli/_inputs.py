@@ -25,8 +25,7 @@ _SIZING = {"target_volatility", "max_leverage"}
 def load(settings: Settings) -> Inputs:
     """The markets that the settings name, without any last bar that is still running."""
     sources = _sample(settings.symbol) if settings.sample else settings.sources or DEFAULT_SOURCES
-    reading = settings.model_dump(include={"symbol", "date_order", "decimal", "offline"})
-    inputs = Inputs.load(list(sources), settings.start, settings.end, **reading)
+    inputs = Inputs.load(list(sources), settings.start, settings.end, **settings.reading)
     times = settings.closes_at
     markets, failures = inputs.closing_at(times).each(without_running_bar)
     inputs = inputs._replace(markets=markets, failures=failures)
@@ -148,7 +147,9 @@ def _outside(settings: Settings, inputs: Inputs) -> dict[str, data.Market]:
         if name in settings.sources and Path(name).stem in inputs.markets:
             markets[name] = inputs.markets[Path(name).stem]
             continue
-        reading = settings.model_dump(include={"offline"})
+        reading = settings.model_dump(include={"encoding", "offline"})
+        if name == settings.portfolio.benchmark:
+            reading |= settings.model_dump(include={"currency", "exchange_rates"})
         found, failures = data.load_markets([name], settings.start, settings.end, **reading)
         if len(found) != 1:
             problem = " ".join(failures.values()) or "It holds several symbols."

@@ -20,7 +20,7 @@ def split_returns(
     """The tables of the returns that the settings name, if any, and the job's failures."""
     if settings.returns is None or settings.returns_unit is None:
         return {}, inputs.failures
-    reading = settings.model_dump(include={"start", "end", "date_order", "decimal"})
+    reading = settings.model_dump(include={"start", "end", "date_order", "decimal", "encoding"})
     own = read_returns(settings.returns, settings.returns_unit, settings.returns_column, **reading)
     own = own.rename(settings.returns_column or Path(settings.returns).stem)
     if len(inputs.markets) > MOST_MARKETS:

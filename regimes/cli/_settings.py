@@ -10,7 +10,8 @@ from pydantic import Field, ValidationInfo, create_model, field_validator, model
 
 from _regimes_base.checks import as_identifier
 from _regimes_base.clock import Clock
-from regimes.data._options import named_day
+from _regimes_base.currencies import currency_code
+from regimes.data._options import known_encoding, named_day
 from regimes.research._method import Checked, Method, TermsOptions
 from regimes.research._portfolio_options import PortfolioOptions
 from regimes.research._rule_options import rule_options
@@ -22,6 +23,8 @@ from ._own_code import file_of
 FORMAT_VERSION = 1
 DEFAULT_SOURCES = ("SPX", "NDX", "RUT")
 NAMING_CODE = {"rules", "detector", "backtest", "portfolio", "grid"}  # may hold FILE.py:FUNCTION
+_READING = {"symbol", "date_order", "decimal", "encoding", "offline"}
+_READING |= {"currency", "currencies", "exchange_rates"}
 
 Unit = Literal["percent", "fraction"]
 
@@ -116,6 +119,14 @@ class Settings(_FileTable, TermsOptions, Method):
     end: datetime.date | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     decimal: Literal[".", ","] | None = None
+    encoding: str | None = None
+    currency: str | None = None
+    currencies: dict[str, str] = Field(default_factory=dict)
+    exchange_rates: tuple[str, ...] | dict[str, str] = ()
+    holdings: Path | None = None
+    names: dict[str, str] = Field(default_factory=dict)  # ours, by the broker's
+    min_trade: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 0.0
+    fractions: bool = False
     offline: bool = False
     title: str | None = None
     out: Path = Path("regimes-output")
@@ -143,7 +154,7 @@ class Settings(_FileTable, TermsOptions, Method):
         # pydantic's own coercion refuses, in 2.9, file names that the locale cannot decode.
         return str(given) if type(given) is int else given
 
-    @field_validator("sources", "rules", mode="before")
+    @field_validator("sources", "exchange_rates", "rules", mode="before")
     @classmethod
     def _one_or_several(cls, given: Any) -> Any:
         return [given] if isinstance(given, str) else given
@@ -181,7 +192,17 @@ class Settings(_FileTable, TermsOptions, Method):
             return given
         return named_day(str(about.field_name), given).item()
 
-    @field_validator("out", "ledger")
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, given: str | None) -> str | None:
+        return None if given is None else known_encoding(given)
+
+    @field_validator("currency")
+    @classmethod
+    def _code(cls, given: str | None) -> str | None:
+        return None if given is None else currency_code(given)
+
+    @field_validator("out", "ledger", "holdings")
     @classmethod
     def _from_home(cls, path: Path | None) -> Path | None:
         return path and Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises for ~typo)
@@ -204,7 +225,21 @@ class Settings(_FileTable, TermsOptions, Method):
         code = map(file_of, _texts(self.model_dump(include=set(NAMING_CODE))))
         named = self.returns, self.portfolio.regime_of, self.portfolio.benchmark
         outside = self.detector.get("series"), str(self.backtest.cash_rate), *named
-        return [*self.sources, self._file, self.ledger, *self.series.values(), *outside, *code]
+        return [
+            *self.sources,
+            self._file,
+            self.ledger,
+            self.holdings,
+            *_texts(self.exchange_rates),
+            *self.series.values(),
+            *outside,
+            *code,
+        ]
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The arguments of `load_markets` that say how to read the sources."""
+        return self.model_dump(include=_READING)
 
     @property
     def typed(self) -> frozenset[str]:

@@ -51,6 +51,11 @@ def _require_units(settings: Settings) -> None:
     """Checked once the flags are in, since the file may give one half and a flag the other."""
     if settings.returns is None and (settings.returns_unit or settings.returns_column):
         raise SettingsError("returns_unit and returns_column go with a file: --returns FILE.")
+    if settings.exchange_rates and not settings.currency:
+        raise SettingsError("exchange_rates convert prices to a currency: give --currency CODE.")
+    for name in sorted(settings.model_fields_set & {"names", "min_trade", "fractions"}):
+        if settings.holdings is None:
+            raise SettingsError(f"{name} goes with a broker's file: give --holdings FILE.")
     rate, rate_unit = settings.backtest.cash_rate, settings.backtest.cash_rate_unit
     for flag, source, unit in (
         ("--returns-unit", settings.returns, settings.returns_unit),
@@ -75,9 +80,13 @@ def _read_file(path: Path) -> dict[str, Any]:
 
 
 def _start_paths_from(folder: Path, values: dict[str, Any]) -> None:
-    for name in values.keys() & {"out", "ledger", "returns"}:
+    for name in values.keys() & {"out", "ledger", "returns", "holdings"}:
         values[name] = str(folder / Path(values[name]).expanduser())
     values["sources"] = [_source_in(folder, source) for source in values.get("sources", ())]
+    if isinstance(pairs := values.get("exchange_rates"), dict):
+        pairs |= {pair: _source_in(folder, source) for pair, source in pairs.items()}
+    elif pairs:
+        values["exchange_rates"] = [_source_in(folder, source) for source in pairs]
     declared = values.get("series", {})
     declared |= {name: _source_in(folder, source) for name, source in declared.items()}
     if (

@@ -111,8 +111,7 @@ def load_prices(
     markets = {name: load() for name, load in loaders.items()}
     markets = _with_currencies(markets, (), currencies or {})
     (market,) = markets.values()
-    if currency is not None:
-        rates = load_exchange_rates(currency, exchange_rates, options, yahoo)
+    if rates := load_exchange_rates(currency, exchange_rates, options, yahoo):
         market = blaming(market.name)(rates.converted)(market)
     for notice in market.notices:
         logger.warning("%s: %s", market.name, notice)
@@ -152,9 +151,8 @@ def load_markets(
     options, yahoo = read_options(start, end, date_order, decimal, symbol, encoding), Yahoo(offline)
     markets, failures = _load_each(sources, options, yahoo, progress)
     markets = _with_currencies(markets, failures, currencies or {})
-    if currency is None:
+    if not (rates := load_exchange_rates(currency, exchange_rates, options, yahoo)):
         return markets, failures
-    rates = load_exchange_rates(currency, exchange_rates, options, yahoo)
     unknown = [name for name, market in markets.items() if market.currency is None]
     if unknown and any(
         market.currency not in (None, rates.currency) for market in markets.values()
@@ -174,9 +172,13 @@ def load_markets(
 
 
 def load_exchange_rates(
-    currency: str, own: Sources, options: ReadOptions, yahoo: Yahoo
-) -> ExchangeRates:
+    currency: str | None, own: Sources, options: ReadOptions, yahoo: Yahoo
+) -> ExchangeRates | None:
     """The rates into ``currency``, from before the start, as the first close needs one too."""
+    if currency is None:
+        if named_sources(own):
+            raise DataError("exchange_rates convert prices to a currency. Name it with currency=.")
+        return None
     options = replace(options, window=Window(_BEFORE_ANY_RATE, options.window.end), symbol=None)
     pairs, failures = _load_each(own, options, yahoo, progress=False)
     for message in failures.values():

@@ -395,7 +395,7 @@ def study(
     scheduler : str or distributed.Client, optional
         A Dask scheduler, such as "tcp://host:8786", to study the symbols on.
     **reading
-        ``symbol``, ``date_order``, ``decimal`` and ``offline``, as in :func:`load_prices`.
+        ``symbol``, ``currency``, ``offline`` and the other arguments of :func:`load_prices`.
 
     References
     ----------

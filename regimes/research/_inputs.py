@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set, ValuesView
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import pandas as pd
 
@@ -17,14 +17,13 @@ from _regimes_base.clock import ClockLike, closing_at
 from _regimes_base.declared import checked_series
 from regimes.data import DataError, Market, load_markets, load_series
 from regimes.data._series import with_columns
-from regimes.data._sources import Source, name_of
+from regimes.data._sources import Source, Sources, name_of
 
 from ._method import SettingsError
 from ._workers import Workers
 
 logger = logging.getLogger("regimes.research")
 
-Sources: TypeAlias = Source | Iterable[Source] | Mapping[str, Source]
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 

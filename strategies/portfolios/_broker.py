@@ -43,6 +43,10 @@ class Broker(NamedTuple):
     def dates(self) -> pd.Index:
         return self.panel.dates[self.first :]
 
+    @property
+    def notices(self) -> tuple[str, ...]:
+        return *self.closing.notices, *self.panel.notices
+
     def on(self, terms: Terms, first: int | None = None) -> Self:
         """The same markets on other terms, or from a later row."""
         return self.of(self.panel, self.first if first is None else first, self.closing, terms)

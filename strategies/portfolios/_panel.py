@@ -11,6 +11,7 @@ import pandas as pd
 
 from _regimes_base.causality import LookAheadError
 from _regimes_base.clock import Clock, clock_of, closing_at
+from _regimes_base.currencies import unconverted_notice
 from _regimes_base.declared import DeclaredSeries, with_series
 from _regimes_base.frames import as_pandas, dated
 from _regimes_base.reading.adjustment import WORTHLESS, with_total_loss
@@ -45,6 +46,7 @@ class Panel:
     timeline: Timeline
     _bars: dict[Hashable, pd.DataFrame]
     _slow: dict[Hashable, pd.Series]  # see `new_dates`
+    notices: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -52,6 +54,7 @@ class Panel:
     ) -> Self:
         """From a table with a column of closes for each symbol, or each symbol's bars by name."""
         given = _by_symbol(prices)
+        notices = unconverted_notice(given) if isinstance(given, Mapping) else ()
         if isinstance(given, Mapping) or series is not None:
             bars = _checked_bars(dict(given.items()), series)
             slow = new_dates({symbol: own["close"] for symbol, own in bars.items()})
@@ -63,7 +66,7 @@ class Panel:
                 each = {symbol: own.dropna() for symbol, own in close.items()}
                 slow = new_dates(each)
                 close, priced = _joined({s: redated(own, slow.get(s)) for s, own in each.items()})
-        return cls(close, priced, Timeline.of(close.index, periods), bars, slow)
+        return cls(close, priced, Timeline.of(close.index, periods), bars, slow, notices)
 
     @property
     def periods_per_year(self) -> float:

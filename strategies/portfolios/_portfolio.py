@@ -119,8 +119,8 @@ class Portfolio(Account):
 
     @property
     def notices(self) -> tuple[str, ...]:
-        """Which symbols wait for want of a closing time, and how to give it."""
-        return self._broker.closing.notices
+        """Which symbols wait for want of a closing time, and whether currencies are mixed."""
+        return self._broker.notices
 
     def by_symbol(self) -> pd.DataFrame:
         """Each symbol's mean weight, yearly turnover, and share of the return and of the risk.
@@ -282,7 +282,7 @@ def portfolio(
     idle = min(int(np.argmax(orders.rows >= 0)), len(orders.rows) - 1 - max(terms.delay, 1))
     first, orders = first + idle, orders._replace(rows=orders.rows[idle:])
     broker = Broker.of(panel, first, Closing.of(panel, closes_at, table), terms)
-    for notice in broker.closing.notices:
+    for notice in broker.notices:
         logger.warning("%s", notice)
     daily, timeline = broker.trade(orders).daily, panel.timeline.since(first)
     metrics = metrics_table(daily.sums(), terms.cost_bps, *timeline.year()).iloc[0]

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from regimes import data
+from regimes.cli._holdings import chosen_holdings, held_weights, load_held
 from regimes.cli._inputs import chosen_detector, chosen_strategy, load
 from regimes.cli._running import Status
 from regimes.cli._settings import Settings
@@ -34,15 +35,21 @@ def run(
         wanted = [checked_horizon(bars) for bars in wanted]
         periods = [_period(text) for text in replays or ()]
     is_portfolio = portfolio or settings.portfolio.is_given
-    if periods and not is_portfolio:
+    # A file in the settings is the daily job's too, so the flag --portfolio overrules it.
+    holdings = None if portfolio and "holdings" not in settings.typed else chosen_holdings(settings)
+    if portfolio and holdings:
+        raise SettingsError("--portfolio and --holdings are two accounts. Drop one.")
+    if periods and not (is_portfolio or holdings):
         raise SettingsError("--replay needs an account: give --portfolio or --holdings.")
     strategy = chosen_strategy(settings, DEFAULT_STRATEGY, True) if is_portfolio else None
     detector = chosen_detector(settings) if settings.detector else None
     outside = None if implied is None else _implied(implied, settings)
     question = RiskQuestion(settings.method, wanted, detector, Context.of(None, outside), periods)
 
-    inputs, held = load(settings), None
-    if strategy is not None and strategy.portfolio is not None:
+    inputs, held = load_held(settings, holdings) if holdings else load(settings), None
+    if holdings:
+        held = held_weights(holdings, inputs.markets)
+    elif strategy is not None and strategy.portfolio is not None:
         traded = trade_portfolio(strategy, strategy.portfolio, inputs, settings.workers)
         held = HeldWeights.of_portfolio(traded)
     document = risk_document(inputs, question, held, settings.workers)
@@ -64,5 +71,5 @@ def _period(text: str) -> ReplayedPeriod:
 
 
 def _implied(source: str, settings: Settings) -> pd.Series:
-    reading = settings.model_dump(include={"date_order", "decimal", "offline"})
+    reading = settings.model_dump(include={"date_order", "decimal", "encoding", "offline"})
     return data.load_prices(source, **reading)["close"].rename(Path(source).stem)

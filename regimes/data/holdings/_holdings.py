@@ -67,12 +67,6 @@ class Holdings(Result):
     notices: tuple[str, ...] = ()
 
     @property
-    def other_cash(self) -> dict[str, float]:
-        """The cash in each currency but the account's own."""
-        cash = self.left_out[self.left_out["reason"] == Kind.CASH]
-        return {str(code): float(sum(lines)) for code, lines in cash.groupby("currency")["value"]}
-
-    @property
     def title(self) -> str:
         """How many positions there are, the cash, and how many lines were left out."""
         cash = f"{self.cash:,.2f} {self.currency or ''}".rstrip()
@@ -121,9 +115,7 @@ def read_holdings(
     ({'SPY': 10.0, 'BRK-B': -2.0}, 500.0)
     """
     options = read_options(None, None, date_order, decimal, None, encoding)
-    rates = None
-    if currency is not None:
-        rates = load_exchange_rates(currency, exchange_rates, options, Yahoo(offline))
+    rates = load_exchange_rates(currency, exchange_rates, options, Yahoo(offline))
     holdings = load_holdings(source, options, names or {}, rates)
     for notice in holdings.notices:
         logger.warning("Holdings: %s", notice)
@@ -172,6 +164,13 @@ def _from_cells(
     taken = {*map(id, held + cash)}
     others = [line for line in lines if id(line) not in taken and not _is_empty_cash(line)]
     notices = [_left_out_notice(others)] if others else []
+    if any(line.kind is Kind.CASH for line in others):
+        notices.append(
+            f"The account is unconverted, so only its cash in {currency} is counted. Set currency "
+            "(--currency) to convert the rest."
+            if currency
+            else "The cash that names its currency is not added to that which names none."
+        )
     notices += [
         f"The table from line {section.line} on is not one of positions, and was passed over."
         for section in export.passed_over[:1]

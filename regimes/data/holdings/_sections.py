@@ -105,7 +105,7 @@ class Export:
     def figures(self, cells: list[str], decimal: str | None) -> tuple[np.ndarray, np.ndarray]:
         """``cells`` as numbers, and which are unreadable. Columns can differ in their mark."""
         text = _without_currency(cells)
-        mark = decimal or shown_mark([text]) or self._shown_mark
+        mark = shown_mark([text]) or decimal or self._shown_mark
         if mark is None and not self.usual_point:
             point, comma = (parse_numbers(text, mark)[0] for mark in ".,")
             for at in np.flatnonzero(np.abs(point - comma) > 0)[:1]:

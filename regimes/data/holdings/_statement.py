@@ -74,7 +74,7 @@ def stated_date(export: Export, order: str | None, in_dollars: bool) -> pd.Times
 def _last_day(texts: Iterable[str], order: str | None, in_dollars: bool) -> pd.Timestamp | None:
     """A date that could be two is month first in a file of dollars, and else unknown."""
     for text in [*filter(is_written_date, texts)][-1:]:
-        for tried in (order, "dmy" if "." in text else "mdy" if in_dollars else None):
+        for tried in (None, order, "dmy" if "." in text else "mdy" if in_dollars else None):
             try:
                 day = parse_dates(pa.array([text]), tried, str)[0]
             except DataError:

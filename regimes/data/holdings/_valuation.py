@@ -109,7 +109,7 @@ def value_account(
         in_file,
         theirs,
         doubtful,
-        tuple(_notices(holdings, theirs.values(), currency)),
+        tuple(_notices(holdings, theirs.values())),
     )
 
 
@@ -131,6 +131,11 @@ def broker_names(
         elif bare in free and not (market and _other_currency(holdings, free[bare], market)):
             found[name] = free.pop(bare)
     return found
+
+
+def yahoo_ticker(their_name: str) -> str:
+    """A broker's ticker as Yahoo would have it, with a dash before a share's class."""
+    return re.sub(r"[/ ](?=[A-Z]$)|\.(?=[ABC]$)", "-", their_name.upper())
 
 
 def _spelling(symbol: str) -> str:
@@ -186,16 +191,11 @@ def _mismatch(holdings: Holdings, their_name: str, market: Market) -> str:
     )
 
 
-def _notices(holdings: Holdings, matched: Collection[str], currency: str | None) -> Iterator[str]:
+def _notices(holdings: Holdings, matched: Collection[str]) -> Iterator[str]:
     yield from holdings.notices
     if others := holdings.shares.index.difference([*matched], sort=False).tolist():
         more = f" and {len(others) - 8:,} more" if len(others) > 8 else ""
         yield (
             f"Left alone, and not counted in the equity: {', '.join(others[:8])}{more}. If one is "
             "a symbol of yours under another name, map it in names."
-        )
-    if holdings.other_cash:
-        yield (
-            f"The account is unconverted, so only its cash in {currency} is counted. Set currency "
-            "(--currency) to convert the rest."
         )

@@ -98,7 +98,7 @@ def sweep(
     progress : bool
         Show a progress bar in a terminal or a notebook.
     **reading
-        ``symbol``, ``date_order``, ``decimal`` and ``offline``, as in :func:`load_prices`.
+        ``symbol``, ``currency``, ``offline`` and the other arguments of :func:`load_prices`.
 
     References
     ----------

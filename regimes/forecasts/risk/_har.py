@@ -66,6 +66,7 @@ def har_variance(regressors: Regressors, readings: list[Reading], horizon: int) 
     ]
     unit = horizon * history.level
     outcomes = history.tamed_outcomes(horizon) / unit
+    outcomes[: history.first] = np.nan  # their regressors rest on a few days
     return unit * har.walk(parts, tilts, outcomes, noise(horizon), history.schedule(horizon))
 
 

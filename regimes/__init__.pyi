@@ -56,3 +56,5 @@ from .research.sweeps._run import sweep as sweep
 from .returns import directions as directions
 from .returns import log_returns as log_returns
 from .volatility import realized_volatility as realized_volatility
+
+__version__: str

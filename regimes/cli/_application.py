@@ -4,6 +4,8 @@ from collections.abc import Collection
 
 import typer
 
+from regimes import __version__
+
 from . import _flags as flags
 from ._running import Command
 
@@ -71,9 +73,7 @@ def application(words: Collection[str] | None = None) -> typer.Typer:
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        print(f"regimes {version('regimes')}")
+        print(f"regimes {__version__}")
         raise typer.Exit
 
 

@@ -14,11 +14,12 @@ import strategies
 from _regimes_base.causality import Causality
 from _regimes_base.series import periods_per_year
 from _regimes_base.wording import bar_name
+from regimes import __version__
 from regimes.data import Market
 
 Row = dict[str, Any]
 
-_PACKAGES = ("regimes", "numpy", "pandas", "scipy", "numba")
+_PACKAGES = ("numpy", "pandas", "scipy", "numba")
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +77,11 @@ def provenance(markets: Mapping[str, Market], seed: int) -> dict[str, Any]:
     """What is needed to get the same results again."""
     return {
         "created_at": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
-        "versions": {"python": platform.python_version(), **{n: version(n) for n in _PACKAGES}},
+        "versions": {
+            "python": platform.python_version(),
+            "regimes": __version__,
+            **{n: version(n) for n in _PACKAGES},
+        },
         "seed": seed,
         "inputs": [
             {

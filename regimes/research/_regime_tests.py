@@ -9,7 +9,6 @@ import pandas as pd
 
 import strategies
 from _regimes_base.causality import weakest
-from _regimes_base.inference import SIGNIFICANCE
 from regimes.detectors import Detection
 from strategies.engine import Pricing
 from strategies.evidence import RuleOnMarket, SymbolBets
@@ -75,15 +74,8 @@ class RegimeTester:
 
     def a_bar_before(self) -> list[RegimeTest]:
         """The ``tests`` as they were without the last bar."""
-
-        def before(each: RegimeTest) -> RegimeTest:
-            bets = each.bets.until(len(self._prices) - 2)
-            # Without a new bet, a result that is far from significant stays so.
-            if len(bets.days) == len(each.bets.days) and not each.test.p_value < SIGNIFICANCE:
-                return each
-            return self._test(each.regime, str(each.rule), bets)
-
-        return [before(each) for each in self.tests]
+        row = len(self._prices) - 2
+        return [self._test(e.regime, str(e.rule), e.bets.until(row)) for e in self.tests]
 
     def results(self, rule: str, regime: Hashable) -> pd.Series:
         """What ``rule`` made after costs on each of a regime's bars."""

@@ -50,9 +50,10 @@ def test_the_same_bits_on_one_core_and_on_two(prices, monkeypatch):
 
 @pytest.mark.slow
 def test_the_same_bits_on_dask(prices, cluster, monkeypatch):
+    prices = {**prices, "short": prices["S0"][:50]}
     here = figures(prices, n_jobs=1)
     monkeypatch.delattr(regimes.SymbolStudy, "tester")  # so only the cluster can do the work
-    study = regimes.study({**prices, "short": prices["S0"][:50]}, scheduler=cluster[0])
+    study = regimes.study(prices, scheduler=cluster[0])
     assert_same_bits(study.document("today", "breadth", full=False).tables, here)
     assert list(study.failures) == ["short"]
 

@@ -4,7 +4,6 @@ import logging
 import os
 from collections.abc import Mapping
 from contextlib import closing
-from importlib.metadata import version
 from typing import Any
 
 from _regimes_base.alignment import Day, first_row
@@ -14,6 +13,7 @@ from _regimes_base.progress import track
 from _regimes_base.series import periods_per_year
 from _regimes_base.threads import thread_count
 from _regimes_base.wording import bar_count
+from regimes import __version__
 from regimes.data import Market, load_markets
 from regimes.data._sources import Source
 from regimes.research._executor import Scheduler, run_tasks
@@ -158,7 +158,7 @@ def sweep(
         notices=tuple(notices),
         stale=any(market.stale for market in markets.values()),
         provenance={
-            "version": version("regimes"),
+            "version": __version__,
             **batches[0].resampling._asdict(),
             "inputs": {name: market.digest for name, market in markets.items()},
         },

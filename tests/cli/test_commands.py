@@ -12,7 +12,9 @@ import strategies
 def test_report_prints_the_verdicts_and_writes_its_files(cli):
     result = cli("report planted.csv noise.csv --out here --seed 7 --paths 100")
     assert (result.exit_code, result.stderr) == (0, "")
-    assert "Mean reversion has paid after costs in the high regime of planted" in result.stdout
+    assert (
+        "Mean reversion has paid, but is unproven, in the high regime of planted" in result.stdout
+    )
     assert "<0.001" in result.stdout
     results = json.loads(Path("here/results.json").read_text())
     expected = regimes.study(["planted.csv", "noise.csv"]).edges
@@ -53,7 +55,7 @@ def test_a_file_of_several_symbols_studies_them_all(cli):
         ("report noise.csv --config absent.toml", 2, "absent.toml"),
         ("report noise.csv --paths 99999999999", 2, "1000000"),
         ("today noise.csv --detector hnm", 2, "Did you mean 'hmm'"),
-        ("backtest noise.csv --rule momentum", 2, "follow_through"),
+        ("backtest noise.csv --rule carry", 2, "follow_through"),
         ("backtest noise.csv --regime hihg", 2, "Did you mean 'high'"),
         ("backtest noise.csv --rule buy-and-hold --lookback 3", 2, "lookback"),
     ],
@@ -137,13 +139,13 @@ def test_backtest_from_flags_equals_the_library(cli):
 
 
 @pytest.mark.slow
-def test_a_backtest_of_many_symbols_prints_a_line_each_and_names_free_leverage(cli):
+def test_a_backtest_of_many_symbols_prints_a_line_each_and_says_what_leverage_pays(cli):
     closes = {f"S{n}": regimes.synthetic_prices(300, random_state=n).close for n in range(11)}
     pd.DataFrame(closes).to_csv("wide.csv")
     said = cli("backtest wide.csv --rule 1.5 --paths 100").stdout
     assert sorted(line.split()[0] for line in said.splitlines()[3:14]) == sorted(closes)
-    assert "no interest on their leverage" in said
-    assert "leverage" not in cli("backtest noise.csv --rule 1.5 --cash-rate 0.02").stdout
+    assert "pay 5% a year on what they borrow" in said
+    assert "borrow" not in cli("backtest noise.csv --rule 1.5 --cash-rate 0.02").stdout
 
 
 @pytest.mark.slow
@@ -181,10 +183,10 @@ def test_sweep_equals_the_library(cli):
 
 
 @pytest.mark.slow
-def test_a_sweep_sizes_by_the_forecast_and_names_a_rate_that_it_left_out(cli):
+def test_a_sweep_sizes_by_the_forecast_and_takes_the_rates_of_the_backtest(cli):
     Path("grid.toml").write_text("[backtest]\ncash_rate = 0.02\n[grid]\ntarget_volatility = 0.1")
-    recent = cli("sweep planted.csv --config grid.toml").stdout
-    assert "The cash_rate of [backtest] did not count" in recent
+    assert cli("sweep planted.csv --config grid.toml").exit_code == 0
+    assert set(pd.read_csv("regimes-output/sweep.csv")["cash_rate"]) == {0.02}
     Path("grid.toml").write_text("size_by = 'forecast'\n[grid]\ntarget_volatility = 0.1")
     assert cli("sweep planted.csv --config grid.toml").exit_code == 0
     expected = regimes.sweep(["planted.csv"], {"target_volatility": 0.1}, size_by="forecast").table

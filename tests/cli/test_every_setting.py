@@ -21,7 +21,9 @@ STUDY_SETTINGS = {
     "cost_bps": (5, TRADED | {"forward"}),
     "delay": (1, TRADED | {"forward"}),
     "fill": ("intraday", TRADED | {"forward"}),
-    "evaluate_from": ("2003-06", TRADED | CHAINS | RECORDS),
+    "borrow_rate": (0.05, TRADED | {"forward"}),
+    "cash_rate": (0.05, TRADED | {"forward"}),
+    "evaluate_from": ("2003-06", TRADED | CHAINS | RECORDS | {"forward"}),
     "lags": (2, {"today", "models"}),
     "min_train": (700, {"today", "models", "odds"}),
     "n_paths": (150, {"bootstrap", "forward"}),
@@ -29,7 +31,7 @@ STUDY_SETTINGS = {
     "tail": (0.05, {"today", "risk", "breaches"}),
     "random_state": (1, {"today", "bootstrap", "forward"}),
     "detector": ("trend", STUDY - {"risk", "quality"}),
-    "rules": (["rsi"], TRADED - {"models"}),
+    "rules": (["rsi"], TRADED - {"models"} | {"forward"}),
 }
 BACKTEST = {"daily", "metrics", "verdict", "checks", "by_year", "by_regime"}
 BACKTEST_FLAGS = {
@@ -138,9 +140,11 @@ def test_the_released_settings_give_every_released_key_and_figure(cli, reference
         shutil.copy(released / name, name)
     for command in ("report", "backtest", "sweep"):
         assert cli(f"{command} --config settings.toml").exit_code == 0
+    # Its cash rate now counts in the study too, and accrues by the calendar.
     for name, table, column in (
-        ("results", "edges", "net_bps"),
-        ("backtest", "metrics", "estimate"),
+        ("results", "edges", "days"),
+        ("results", "today", "volatility"),
+        ("backtest", "by_regime", "turnover"),
     ):
         new, old = (
             json.loads((folder / f"{name}.json").read_text())

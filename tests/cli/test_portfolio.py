@@ -30,7 +30,9 @@ def returns_of(cli, line):
 
 @pytest.mark.slow
 def test_it_is_the_librarys_book(cli, prices):
-    found = returns_of(cli, f"{BOOK} --regime high --band 0.05 --cost-bps 5 --fill next-open")
+    found = returns_of(
+        cli, f"{BOOK} --rule mean-reversion --regime high --band 0.05 --cost-bps 5 --fill next-open"
+    )
     labels = {name: regimes.QuantileDetector().detect(own).labels for name, own in prices.items()}
     weights = strategies.allocate(prices, {"high": "mean_reversion"}, labels=labels)
     book = strategies.portfolio(
@@ -99,7 +101,7 @@ def test_tokyo_cannot_trade_on_new_yorks_close(cli, folder):
     Path("mine.py").write_text("def up(prices):\n    return prices['close'].diff() > 0\n")
     flags = "--portfolio --paths 100 --detector mine.py:up --rule buy-and-hold --regime true"
     for sources, verdict in (
-        ("NDX.csv --regime-of SPX.csv", "edge"),  # these two close together
+        ("NDX.csv --regime-of SPX.csv", "unproven"),  # they close together: too good to be true
         ("early.csv --regime-of late.csv", "none"),
         ("N225.csv --regime-of SPX.csv", "none"),
         ("N225.csv SPX.csv --regime-of SPX", "none"),
@@ -113,7 +115,9 @@ def test_tokyo_cannot_trade_on_new_yorks_close(cli, folder):
 def test_the_cash_rate_from_a_file(cli, prices, book):
     rates = pd.Series(np.linspace(-0.5, 5, 700), prices["a"].index, name="DTB3")[::5]
     rates.to_csv("bills.csv")
-    line = f"backtest a.csv {book} --paths 100 --long-only --cash-rate bills.csv"
+    line = (
+        f"backtest a.csv {book} --paths 100 --rule mean-reversion --long-only --cash-rate bills.csv"
+    )
     positions = strategies.mean_reversion(prices["a"], long_only=True)
     expected = strategies.backtest(prices["a"], positions, cash_rate=rates / 100).returns
     assert np.allclose(returns_of(cli, f"{line} --cash-rate-unit percent"), expected)
@@ -125,7 +129,8 @@ def test_the_cash_rate_from_a_ticker_may_be_negative(cli, prices, yahoo):
     rates = pd.Series(np.linspace(5, -0.1, 700).round(3), prices["a"].index)
     yahoo.serve("^IRX", pd.DataFrame(dict.fromkeys(prices["a"], rates)).assign(volume=0))
     found = returns_of(cli, "backtest a.csv --rule 0 --cash-rate ^IRX --cash-rate-unit percent")
-    assert np.allclose(found, (1 + rates[:-1] / 100) ** (1 / 252) - 1, rtol=1e-5)
+    years = rates.index.to_series().diff().dt.days.to_numpy()[1:] / 365.25
+    assert np.allclose(found, (1 + rates[:-1] / 100) ** years - 1, rtol=1e-5)
 
 
 @pytest.mark.slow

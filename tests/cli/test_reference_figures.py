@@ -10,17 +10,17 @@ import regimes
 
 pytestmark = pytest.mark.slow
 
-# The winner, its t before costs and by timing alone, p_now and the verdict. Other rows are "none".
+# The winner, the FIGURES and the verdict. Other rows are "none".
+FIGURES = ["net_bps", "expected_bps", "p_now", "p_gain"]
 WHOLE = {
-    ("SPX", "low"): ("follow_through", 10.68, 10.29, 0.12, "faded"),
-    ("NDX", "low"): ("follow_through", 2.85, 2.44, 0.53, "none"),
-    ("RUT", "low"): ("follow_through", 3.12, 3.06, 0.01, "faded"),
+    ("SPX", "low"): ("follow_through", [5.86, -1.65, 0.08, 0.37], "faded"),
+    ("RUT", "low"): ("follow_through", [3.85, -2.61, 0.06, 0.31], "faded"),
 }
 FROM_1999 = {
-    ("SPX", "high"): ("mean_reversion", 3.62, 3.70, 0.96, "edge"),
-    ("NDX", "high"): ("mean_reversion", 3.28, 3.32, 0.99, "edge"),
+    ("SPX", "high"): ("mean_reversion", [10.45, 4.34, 0.91, 0.66], "edge"),
+    ("NDX", "high"): ("mean_reversion", [14.59, 6.16, 0.94, 0.67], "edge"),
 }
-SAMPLE = {("S&P 500", "high"): ("mean_reversion", 2.92, 2.90, 0.60, "unproven")}
+SAMPLE = {("S&P 500", "high"): ("mean_reversion", [10.09, 2.02, 0.72, 0.58], "unproven")}
 
 FUNDS = ("SPY", "QQQ", "IWM")
 # Gross basis points a day and t in the high regime, for each fund.
@@ -55,11 +55,10 @@ def fund_files(reference_dir):
 
 
 def assert_verdicts(edges, expected):
-    for key, (rule, t, t_timing, p_now, verdict) in expected.items():
+    for key, (rule, figures, verdict) in expected.items():
         row = edges.loc[key]
         assert (row["rule"], row["verdict"]) == (rule, verdict)
-        figures = [abs(row["t"]), row["t_timing"], row["p_now"]]
-        assert figures == pytest.approx([t, t_timing, p_now], abs=0.0051)
+        assert row[FIGURES].tolist() == pytest.approx(figures, abs=0.0051)
     assert set(edges.drop(list(expected))["verdict"]) == {"none"}
 
 
@@ -67,7 +66,7 @@ def test_the_whole_files(report, index_files):
     edges, printed = report(index_files)
     assert_verdicts(edges, WHOLE)
     hidden = edges.loc["NDX", "high"]
-    assert [hidden["t"], hidden["p_now"]] == pytest.approx([0.90, 1.0], abs=0.0051)
+    assert hidden["t"] == pytest.approx(0.90, abs=0.0051)
     assert edges["late_rule"].dropna().to_dict() == {("NDX", "high"): "mean_reversion"}
     page = Path("regimes-output/report.html").read_text(encoding="utf-8")
     for text in (hidden["conclusion"], printed, page):

@@ -133,7 +133,7 @@ def _decided(
 ) -> DecidedPositions:
     volatility = None
     if any(each.target_volatility for each in _parts(rule)):  # joined futures have no dates
-        volatility = sizing_volatility(prices["close"], periods_per_year, None)
+        volatility = sizing_volatility(prices["close"], None)
         volatility = volatility.clip(upper=_HIGHEST_VOLATILITY)
     if isinstance(rule, dict):
         labels = pd.Series(regimes, prices.index)

@@ -10,7 +10,7 @@ _FIRST_LOOKS = 4  # whose evidence holds from the start
 _FALSE_ALARMS = 1e-6  # at each look, over all the pairs
 _FALSE_ALARMS_ABROAD = 0.01  # between markets that are known to be on different exchanges
 _LEAST_SHARE = 0.07  # of the correlation on the same day; at home, slow traders explain less
-_OPPOSITE = _ALIKE = 3.0  # the t statistics of two moves on the same day
+_OVERLAP = 3.0  # the t statistic of two moves on the same day, at which they share their news
 
 
 class Lead(NamedTuple):
@@ -26,7 +26,7 @@ def leads(
     leaders: np.ndarray,
     pairs: np.ndarray,
     abroad: np.ndarray | bool,
-    least_overlap: np.ndarray | float = -_OPPOSITE,
+    must_overlap: np.ndarray | bool = False,
 ) -> dict[int, Lead]:
     """The columns of ``moves`` that close before one of the columns ``leaders``.
 
@@ -41,8 +41,8 @@ def leads(
     pairs, abroad
         With a row for each column and a column for each leader: whether to test the two, and
         whether they keep other holidays, so that less evidence will do.
-    least_overlap
-        For each leader, the t statistic that the two must reach on the same day.
+    must_overlap
+        For each leader, whether the two must also clearly move together on the same day.
     """
     if not pairs.any() or len(moves) < 2:
         return {}
@@ -68,7 +68,8 @@ def leads(
     one_way = sign * lagged - np.maximum(sign * sums(roots, before, today), 0.0)
     is_lead = pairs & (one_way > clear * noise)
     is_lead &= abroad | (one_way > _LEAST_SHARE * np.abs(same_day))
-    is_lead &= sign * same_day > least_overlap * noise
+    # The changes of a signal that foretells a move go against that move on its own day.
+    is_lead &= sign * same_day > np.where(must_overlap, _OVERLAP * noise, -np.abs(lagged) / 3)
     is_new = (noise > 1e-20).cumsum(axis=0) <= _FIRST_LOOKS
     if (len(moves) - 1) % _LOOK_EVERY:  # an unfinished look may yet be taken back
         is_lead[-1] &= is_new[-1]
@@ -99,6 +100,6 @@ def follows_since(close: np.ndarray, values: np.ndarray, abroad: bool) -> int | 
         changes[1:] /= np.abs(levels[1:]) + np.abs(levels[:-1])
         surprises = values - np.nancumsum(values) / np.isfinite(values).cumsum()
     pairs = np.array([[True, True], [False, False], [False, False]])
-    moves, overlaps = np.column_stack([changes, surprises]), np.array([-_OPPOSITE, _ALIKE])
+    moves, overlaps = np.column_stack([changes, surprises]), np.array([False, True])
     lead = leads(moves, np.array([1, 2]), pairs, abroad, overlaps).get(0)
     return None if lead is None else lead.since

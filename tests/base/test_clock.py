@@ -120,6 +120,22 @@ def test_a_faint_lead_changes_nothing_before_it_is_seen(seed):
         assert known(late[:cut], early[:cut]).values.equals(whole[:cut])
 
 
+@pytest.mark.parametrize("memory", [0.0, 0.9])
+def test_a_signal_that_foretells_the_prices_is_no_lead(memory):
+    dates = pd.bdate_range("2010-01-04", periods=2000)
+    for seed in range(30):
+        news, noise = np.random.default_rng(seed).standard_normal((2, len(dates)))
+        signal = pd.Series(news, dates).ewm(alpha=1 - memory).mean()
+        moves = 0.2 * signal.shift(fill_value=0) / signal.std() + noise
+        assert not known(signal, 100 * np.exp(0.01 * moves.cumsum())).notices
+
+
+def test_another_markets_returns_lead_as_its_closes_do():
+    tokyo, new_york = sampled(0, [6, 21])
+    rose = new_york.diff() > 0
+    assert known(rose, tokyo).values[1:].tolist() == rose[:-1].tolist()
+
+
 @pytest.mark.parametrize(
     ("stamps", "eve"),
     [

@@ -106,5 +106,5 @@ def _column(source: Source, options: ReadOptions) -> tuple[pd.Series, list[str]]
     names = [name for name in readings if options.symbol in (None, name)]
     if len(names) != 1:
         return None
-    figures, notices, _ = readings[names[0]](None)
-    return figures["close"].rename(names[0]), notices
+    read = readings[names[0]](None)
+    return read.prices["close"].rename(names[0]), read.notices

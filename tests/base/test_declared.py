@@ -108,3 +108,28 @@ def test_a_file_gives_its_one_column_or_its_closes(tmp_path):
     vix = regimes.load_series(tmp_path / "VIX.csv")
     assert np.allclose(vix, PRICES["close"]) and vix.attrs == {"closes_at": "XCBF"}
     assert np.allclose(regimes.load_series(tmp_path / "VIX.csv", "high"), PRICES["high"])
+
+
+def test_a_study_and_a_sweep_give_their_rules_the_series_by_the_clock():
+    given = {"series": {"vix": VIX}, "closes_at": {"A": "XTKS", "VIX": "XCBF"}}
+    late = strategies.edge_test(PRICES, VIX.diff().shift() < 0, where=calm(PRICES) == "calm")
+    studied = regimes.study({"A": PRICES}, detector=calm, rules=[calmer], **given).edges
+    swept = regimes.sweep({"A": PRICES}, {"detector": calm, "rule": calmer}, 1, **given).table
+    for table in (studied, swept):
+        assert table.set_index("regime").loc["calm", "net_bps"] == pytest.approx(late.net_bps)
+    with pytest.raises(ValueError, match="closes_at: Unknown symbol or series 'B'"):
+        regimes.study({"A": PRICES}, closes_at={"B": "XTKS"})
+
+
+def calm(bars):
+    return (bars["close"].pct_change().abs() < 0.005).map({True: "calm", False: "wild"})
+
+
+@pytest.mark.parametrize(
+    ("clock", "lacking", "is_behind"), [("XTKS", 1, False), ("XTKS", 2, True), ("24/7", 1, True)]
+)
+def test_a_series_is_behind_once_it_lacks_what_the_last_close_could_know(clock, lacking, is_behind):
+    vix = regimes.closing_at(VIX[:-lacking], "16:15 America/New_York")
+    found = regimes.study({"A": PRICES}, series={"vix": vix}, closes_at={"A": clock})["A"]
+    assert found.series_is_behind == is_behind
+    assert any("The series vix ends" in text for text in found.warnings) == is_behind

@@ -63,9 +63,9 @@ def expectation(
 ) -> str:
     """What to expect of a rule: a mean with its interval, and the past mean beside it."""
     mean, low, high = expected_bps
-    over = " more than from holding the market" if is_alpha else ""
+    over = " beyond its part of the market's drift" if is_alpha else ""
     return (
-        f"Expect {mean:+.1f} bp a {bar}{over} after costs ({low:+.1f} to {high:+.1f}), where the "
+        f"Expect {mean:+.1f} bp a {bar} after costs ({low:+.1f} to {high:+.1f}){over}, where the "
         f"past made {past_bps:+.1f}{' in all' if is_alpha else ''}. A year of such {bar}s comes to "
         f"{yearly:+.1%}, and has a chance of {never_certain(p_gain)} of being a gain."
     )

@@ -1,7 +1,7 @@
 """Tables and paragraphs on standard output."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -40,6 +40,16 @@ def estimate(row: Row, name: str, style: str) -> str:
     return value if pd.isna(row[f"{name}_low"]) else f"{value} ({span(row, name, style)})"
 
 
+def expectation_cells(row: Row) -> dict[str, str]:
+    """What to expect of a row with a verdict, and its past mean."""
+    return {
+        "Expected bp (95%)": estimate(row, "expected_bps", ".1f"),
+        "Year": formats.signed(row["expected_yearly"], ".1%"),
+        "Gain": formats.rounded(row["p_gain"]),
+        "Past": number(row["net_bps"], ".1f"),
+    }
+
+
 def _console() -> Console:
     console = Console()
     return console if console.is_terminal else Console(width=_WIDTH_OF_A_LOG)
@@ -55,8 +65,8 @@ def say(text: str, style: str = "", indent: int = 0) -> None:
         console.print(" " * indent, line, sep="", soft_wrap=True)
 
 
-def table(rows: Iterable[Mapping[str, object]]) -> None:
-    """On a narrow terminal the columns close up, and only the first one wraps."""
+def table(rows: Iterable[Mapping[str, object]], minor: Collection[str] = ()) -> None:
+    """On a narrow terminal the ``minor`` columns go, the others close up, and the first wraps."""
     rows = list(rows)
     if not rows:
         return
@@ -64,6 +74,9 @@ def table(rows: Iterable[Mapping[str, object]]) -> None:
     cells = [[formats.printable(str(row.get(name, ""))) for name in names] for row in rows]
     columns, console = list(zip(names, *cells, strict=True)), _console()
     widths = [max(map(cell_len, column)) for column in columns]
+    if minor and sum(widths) + len(widths) - 1 > console.width:
+        table({name: cell for name, cell in row.items() if name not in minor} for row in rows)
+        return
     gap = " " * (2 if sum(widths) + 2 * len(widths) <= console.width else 1)
     others = sum(widths[1:]) + len(gap) * (len(widths) - 1)
     widths[0] = min(widths[0], max(console.width - others, _NARROWEST_NAME))

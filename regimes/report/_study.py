@@ -195,13 +195,13 @@ class Study(Result):
 
     def summary(self) -> pd.DataFrame:
         edges = self.edges.set_index(["symbol", "regime"])
-        shown = edges.loc[:, "days":"net_bps_high"].assign(p_now=edges["p_now"])
-        if self.strategy.tested:
-            return shown.assign(mr_bps=edges["gross_bps"]).rename(columns={"mr_bps": "gross_bps"})
-        return shown
+        expected = edges.loc[:, "expected_bps":"p_gain"]
+        past = ["net_bps", "net_bps_low", "net_bps_high", "p_now", "days"]
+        gross = "gross_bps" if self.strategy.tested else "mr_bps"
+        return edges[["rule", "verdict", *expected, *past, gross, "t", "p_adjusted"]]
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw each row of ``edges``: the winner's return after costs, with its interval."""
+        """Draw each row of ``edges``: the expected result with its interval, and the past one."""
         return plot_edges(self.edges, self.document("edges").bars, ax)
 
     def plot_breadth(self, ax: Axes | None = None) -> Axes:

@@ -56,7 +56,7 @@ def adjusted_p_values(tests: Sequence[strategies.EdgeTest], n_unseen: int = 0) -
 
 def verdicts(tests: Sequence[strategies.EdgeTest], n_unseen: int = 0) -> list[Row]:
     """Each test's columns, with p-values adjusted over all of them."""
-    return list(map(_columns, tests, adjusted_p_values(tests, n_unseen)))
+    return list(map(verdict_columns, tests, adjusted_p_values(tests, n_unseen)))
 
 
 def account_row(test: strategies.EdgeTest, p_adjusted: float, about: Row) -> Row:
@@ -66,13 +66,15 @@ def account_row(test: strategies.EdgeTest, p_adjusted: float, about: Row) -> Row
         "gross_bps": test.gross_bps,
         "t": test.t,
         "p_value": test.p_value,
-        **_columns(test, p_adjusted),
+        **verdict_columns(test, p_adjusted),
         **about,
         "late_rule": about["rule"] if is_hidden(test, test) else None,
     }
 
 
-def _columns(test: strategies.EdgeTest, p_adjusted: float) -> Row:
+def verdict_columns(test: strategies.EdgeTest, p_adjusted: float) -> Row:
+    """What every table of verdicts says of a test."""
+
     def if_enough(value: float) -> float:
         return value if test.days >= FEWEST_DAYS else math.nan
 

@@ -55,10 +55,6 @@ class RuleOnMarket(NamedTuple):
         pricing = pricing or Pricing.of(self.prices, terms, self.first)
         return SymbolBets(self, terms, pricing, len(self.prices))
 
-    def judged(self, bets: SymbolBets, terms: Terms) -> EdgeTest:
-        """The test of those ``bets``."""
-        return bets.test()
-
 
 class SymbolBets(BetRecord):
     """The bets of one rule on one market, as far as its first ``n_closes`` show them."""

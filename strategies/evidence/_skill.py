@@ -8,6 +8,8 @@ from _regimes_base.kernels import kernel
 from strategies._inputs import Floats
 from strategies.engine._pricing import Pricing, frozen
 
+_SIZING_MATTERS = 0.5  # from this many standard errors
+
 
 def timing_and_alpha(positions: Floats, outcomes: Floats) -> Floats:
     """Two rows, with what each day made by its timing, and as alpha over holding the market.
@@ -63,11 +65,21 @@ def p_of_the_better(t: float, correlation: float) -> float:
 
 
 def without_drift(net: Floats, positions: Floats, pricing: Pricing) -> Floats:
-    """Take the drift out of each row of ``net`` that has gained from it, in place."""
+    """Take the drift out of each row of ``net`` that has gained from it, in place.
+
+    That leaves its timing; or its alpha, if it holds so much less when risk is high that the two
+    differ. The choice does not look at which did better, so each row is still one test.
+    """
     outcomes = pricing.excess
+    surprises = outcomes - outcomes.mean()
+    to_beta = outcomes * surprises / max((surprises * surprises).sum(), 1e-300)
     for results, decided in zip(net, positions, strict=True):
         held = pricing.held(decided)
-        drift = held * outcomes - timing_and_alpha(held, outcomes)[0]
+        timing, alpha = timing_and_alpha(held, outcomes)
+        # einsum, not BLAS, whose sums depend on its number of threads.
+        by_sizing = (held.mean() - np.einsum("i,i", held, to_beta)) * outcomes.sum()
+        is_sized = by_sizing > _SIZING_MATTERS * math.sqrt(np.einsum("i,i", alpha, alpha))
+        drift = held * outcomes - (alpha if is_sized else timing)
         if drift.sum() > 0:
             results -= drift
     return net

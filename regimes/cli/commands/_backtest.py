@@ -10,7 +10,7 @@ from regimes.cli._own_code import file_of
 from regimes.cli._own_returns import print_returns, split_returns
 from regimes.cli._running import Status
 from regimes.cli._settings import Settings
-from regimes.cli._terminal import estimate, say, table, warn, wrote
+from regimes.cli._terminal import estimate, expectation_cells, say, table, warn, wrote
 from regimes.report import _files as files
 from regimes.report.sentences import _findings as findings
 from regimes.report.sentences import _formats as formats
@@ -126,22 +126,22 @@ def _print_a_line_each(document: Document, bar: str) -> None:
     verdicts = findings.strongest(document.tables["verdict"]).to_dict("records")
     terms, bars = findings.terms(document.settings, bar), document.bars
     say(f"{formats.count(len(verdicts), 'symbol')}: {_rule(document)}. {terms}", "bold")
-    table(
+    lines = (
         {
             "Symbol": row["symbol"],
+            **expectation_cells(row),
             "CAGR": number(metrics[row["symbol"], "cagr"]["estimate"], ",.1%"),
             "Sharpe": number(metrics[row["symbol"], "sharpe"]["estimate"], ".2f"),
             "Drawdown": number(metrics[row["symbol"], "max_drawdown"]["estimate"], ".0%"),
             "Sharpe, held": number(held[row["symbol"]], ".2f"),
-            "Net bp (95%)": estimate(row, "net_bps", ".1f"),
             **({"Bar": bars[row["symbol"]]} if bar == "bar" else {}),
             "Adj. p": formats.p_value(row["p_adjusted"]),
-            "Now": formats.chance(row["p_now"]),
             "Verdict": formats.VERDICTS[row["verdict"]],
         }
         for row in verdicts
     )
-    say("Now is the chance that it pays today. The files have every interval and check.", "dim")
+    table(lines, minor=("CAGR", "Drawdown", "Adj. p"))
+    say(f"{findings.key_to_expectations(bar)} The files have every interval and check.", "dim")
 
 
 def _borrows_at_the_usual_rate(document: Document) -> bool:
@@ -157,6 +157,10 @@ def _rule(document: Document) -> str:
 
 
 def _print_result(verdict: Row, metrics: pd.DataFrame, checks: pd.DataFrame, bar: str) -> None:
+    say(
+        f"Verdict: {formats.VERDICTS[verdict['verdict']]} (adjusted p "
+        f"{formats.p_value(verdict['p_adjusted'])}). {findings.expected_and_why(verdict, bar)}\n"
+    )
     table(
         {
             "Metric": row["metric"],
@@ -171,12 +175,8 @@ def _print_result(verdict: Row, metrics: pd.DataFrame, checks: pd.DataFrame, bar
         {
             "Check": formats.in_bars(row["check"], bar),
             f"{bar.capitalize()}s": f"{row['days']:,}",
-            "Net bp (95%)": estimate(row, "net_bps", ".1f"),
+            "Past bp (95%)": estimate(row, "net_bps", ".1f"),
             "Period": row["period"],
         }
         for row in checks.to_dict("records")
-    )
-    say(
-        f"Verdict: {formats.VERDICTS[verdict['verdict']]} (adjusted p "
-        f"{formats.p_value(verdict['p_adjusted'])}). {findings.reason_and_chance(verdict)}\n"
     )

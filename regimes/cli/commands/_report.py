@@ -8,7 +8,7 @@ from regimes.cli._inputs import check_out, chosen_strategy, load
 from regimes.cli._own_returns import print_returns, split_returns
 from regimes.cli._running import Status
 from regimes.cli._settings import Settings
-from regimes.cli._terminal import estimate, say, table, warn, wrote
+from regimes.cli._terminal import estimate, expectation_cells, say, table, warn, wrote
 from regimes.daily._ledger import Ledger
 from regimes.report import _files as files
 from regimes.report._study import Study
@@ -91,13 +91,13 @@ def _print(document: Document) -> None:
     if findings.is_many(document.inputs):
         rows = [*pooled, *ranked[:_MOST_PRINTED]]
     own_rules = settings["rules"] is not None
-    table(_verdict_cells(row, own_rules, bar, bars.get(row["symbol"])) for row in rows)
+    cells = (_verdict_cells(row, own_rules, bar, bars.get(row["symbol"])) for row in rows)
+    table(cells, minor=("Gross bp", "MR bp", "t"))
     if len(rows) < len(edges) + len(pooled):
         say(f"The {_MOST_PRINTED} strongest of {len(edges):,} rows; edges.csv has them all.", "dim")
     usual = "" if settings["rules"] else "MR is mean reversion and FT follow-through. "
     say(
-        f"{usual}Net is the mean a {bar} after costs, and Now the chance that it pays today. "
-        f"{findings.terms(settings, bar)}",
+        f"{usual}{findings.key_to_expectations(bar)} {findings.terms(settings, bar)}",
         "dim",
     )
     say(document.conclusion, "bold")
@@ -105,7 +105,11 @@ def _print(document: Document) -> None:
         reason = findings.without(row["reason"], document.inputs[row["symbol"]]["warnings"])
         say(f"{row['symbol']} {row['regime']}, {_rule(row)}: {reason}", indent=2)
     for note in findings.footnotes(rows):
-        names = [f"{r['symbol']} {r['regime']}" for r in rows if findings.footnote(r) == note]
+        names = [
+            f"{r['symbol']} {r['regime']} ({_rule(r)})"
+            for r in rows
+            if findings.footnote(r) == note
+        ]
         say(f"{formats.listed(list(dict.fromkeys(names)))}: {note}", indent=2)
     if findings.is_many(document.inputs):
         say(universe.shares(document.rows("breadth_today")))
@@ -133,13 +137,12 @@ def _verdict_cells(row: Row, own_rules: bool, bar: str, own_bar: str | None) -> 
     return {
         "Symbol": row["symbol"],
         "Regime": row["regime"],
+        "Rule": _rule(row),
+        **expectation_cells(row),
         f"{bar.capitalize()}s": n_bars,
         **{name: signed(value, ".2f") for name, value in gross.items()},
         "t": number(row["t"], ".2f"),
         "Adj. p": formats.p_value(row["p_adjusted"]),
-        "Rule" if own_rules else "Winner": _rule(row),
-        "Net bp (95%)": estimate(row, "net_bps", ".1f"),
-        "Now": formats.chance(row["p_now"]),
         "Verdict": row["verdict"],
     }
 
@@ -158,7 +161,7 @@ def _print_fills(document: Document, edges: list[Row]) -> None:
                 for name in findings.FILL_CHECKS
             }
             name = f"{edge['symbol']} {edge['regime']}, {_rule(edge)}"
-            rows.append({"Net bp (95%)": name, "From": first["period"].split()[0], **cells})
+            rows.append({"Past bp (95%)": name, "From": first["period"].split()[0], **cells})
     if rows:
         say("\nThe strongest rows at other fills, where the opens are real:", "bold")
         table(rows)

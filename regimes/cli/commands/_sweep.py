@@ -9,9 +9,10 @@ from regimes.cli._inputs import check_out, chosen_rules, chosen_terms, detector_
 from regimes.cli._own_code import resolved
 from regimes.cli._running import Status
 from regimes.cli._settings import Settings
-from regimes.cli._terminal import estimate, say, table, wrote
+from regimes.cli._terminal import estimate, expectation_cells, say, table, wrote
 from regimes.report import _files as files
 from regimes.report.charts._figures import save_png
+from regimes.report.sentences import _findings as findings
 from regimes.report.sentences import _formats as formats
 from regimes.report.sentences._formats import number
 from regimes.research._document import Document, provenance
@@ -67,13 +68,14 @@ def _print(result: Sweep) -> None:
     """The strongest variants and the conclusion."""
     strongest = result.summary()
     varied = [name for name in result.settings if name in strongest]
-    table(
+    lines = (
         {
             "Strongest variants": ", ".join(
                 row[name] if isinstance(row[name], str) else f"{name} {row[name]}"
                 for name in varied
                 if pd.notna(row[name])
             ),
+            **expectation_cells(row),
             "Sharpe (95%)": estimate(row, "sharpe", ".2f"),
             "t": number(row["t"], ".2f"),
             "Adj. p": formats.p_value(row["p_adjusted"]),
@@ -81,6 +83,8 @@ def _print(result: Sweep) -> None:
         }
         for row in strongest.to_dict("records")
     )
+    table(lines, minor=("Sharpe (95%)", "t"))
+    say(findings.key_to_expectations("bar"), "dim")
     say(result.title)
     for notice in result.notices:
         say(notice, "yellow")

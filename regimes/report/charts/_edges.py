@@ -33,7 +33,7 @@ def height_for(edges: pd.DataFrame) -> float:
 
 
 def plot_edges(edges: pd.DataFrame, bars: Mapping[str, str], ax: Axes | None) -> Axes:
-    """The winner's return after costs in each regime, with its interval and verdict.
+    """What to expect of each regime's rule after costs, beside its past mean and its verdict.
 
     ``bars`` says what a bar of each symbol is called.
     """
@@ -42,8 +42,10 @@ def plot_edges(edges: pd.DataFrame, bars: Mapping[str, str], ax: Axes | None) ->
     rows = range(len(shown))
     colours = [_COLOURS.get(verdict, charts.GREY) for verdict in shown["verdict"]]
     ax.axvline(0, color=charts.INK, linewidth=0.8)
-    ax.hlines(rows, shown["net_bps_low"], shown["net_bps_high"], colors=colours, linewidth=2)
-    ax.scatter(shown["net_bps"], rows, c=colours, s=24, zorder=3)
+    ends = shown["expected_bps_low"], shown["expected_bps_high"]
+    ax.hlines(rows, *ends, colors=colours, linewidth=2)
+    ax.scatter(shown["expected_bps"], rows, c=colours, s=24, zorder=3)
+    ax.scatter(shown["net_bps"], rows, c=colours, s=28, marker="x", linewidths=1.2, zorder=3)
     several_rules = edges.duplicated(["symbol", "regime"]).any()
     sizes = {bars[symbol] for symbol in shown["symbol"]}
     bar = sizes.pop() if len(sizes) == 1 else "bar"
@@ -72,7 +74,8 @@ def plot_edges(edges: pd.DataFrame, bars: Mapping[str, str], ax: Axes | None) ->
     if (causality := weakest(*edges["causality"])) in CAVEATS:
         title += f" ({causality})"
     ylabel = f"Regime, {MOST_ROWS} strongest" if len(shown) < len(edges) else "Regime"
-    return charts.finish(ax, title, f"Net bp a {bar}, 95% interval", ylabel)
+    xlabel = f"Expected bp a {bar}, 95% interval; \N{MULTIPLICATION SIGN} is the past mean"
+    return charts.finish(ax, title, xlabel, ylabel)
 
 
 def shortened(names: Iterable[str], letters: int) -> dict[str, str]:

@@ -76,8 +76,8 @@ class Symbol:
 
     @property
     def standing(self) -> str:
-        """What the verdicts sort by: the better one, and then the chance that it pays today."""
-        chance = 0 if math.isnan(self.today["p_now"]) else self.today["p_now"]
+        """What the verdicts sort by: the better one, and then the chance of a gain."""
+        chance = 0 if math.isnan(self.today["p_gain"]) else self.today["p_gain"]
         return f"{2 * VERDICTS.index(self.today['verdict']) + chance:.3f}"
 
     @property

@@ -85,6 +85,7 @@ def events_of(today: Row) -> list[Row]:
         found.insert(0, ("regime", "", today["regime_before"], today["regime"]))
     return [
         {"kind": kind, "subject": subject, "before": before, "after": after}
+        | {"rule": today["winners"].get(subject)}
         for kind, subject, before, after in found
         if before != after
     ]

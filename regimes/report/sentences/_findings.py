@@ -5,16 +5,17 @@ from typing import Any
 
 import pandas as pd
 
+from _regimes_base.wording import expectation
 from regimes.data._instruments import is_price_index
 from regimes.research._document import Document, Row
 from regimes.research._verdicts import FEWEST_DAYS, SURE_TODAY, VERDICTS
 
-from ._formats import capitalised, chance, count, listed, number, rule_name, signed, span
+from ._formats import capitalised, count, listed, number, rule_name, signed, span
 
 HINDSIGHT = "The regimes were labelled with hindsight: they use later days and cannot be traded."
 FILL_CHECKS = ("next open", "overnight", "intraday")
 
-_MANY = 10
+_MANY, _MOST_EXPECTED = 10, 3
 _CAVEATS = {
     ("labels", "hindsight"): HINDSIGHT,
     ("rules", "hindsight"): "A rule was allowed hindsight: it may use later days; nobody can.",
@@ -90,7 +91,7 @@ def footnote(edge: Row) -> str:
     """The reason that a row needs beside its interval, or ""."""
     if not despite_interval(edge):
         return ""
-    return f"No edge, though the interval is above zero. {edge['reason'].partition('.')[0]}."
+    return f"No edge, though its past interval is above zero. {edge['reason'].partition('.')[0]}."
 
 
 def without(text: str, warnings: Iterable[str]) -> str:
@@ -102,29 +103,42 @@ def without(text: str, warnings: Iterable[str]) -> str:
 
 def reason(edge: Row) -> str:
     """The test's own reason, and what else a reader of that row must know."""
-    said = edge["reason"]
-    if pd.notna(edge["late_rule"]):
-        said += (
-            " The early years hide the late ones: the chance that "
-            f"{rule_name(edge['late_rule'])} pays today is {SURE_TODAY:.0%} or more."
-        )
-    if edge["verdict"] in ("unproven", "edge") and edge["spread_bps"] > 0 and not edge["doubt"]:
-        said += f" A bid-ask spread of {edge['spread_bps']:.0f} bp would explain it."
-    return said
+    if pd.isna(edge["late_rule"]):
+        return edge["reason"]
+    return (
+        f"{edge['reason']} The early years hide the late ones: the chance that "
+        f"{rule_name(edge['late_rule'])} now pays on average is {SURE_TODAY:.0%} or more."
+    )
+
+
+def expected(row: Row, bar: str) -> str:
+    """What to expect of a row's rule, beside its past; "" if there is too little to say."""
+    if pd.isna(row["expected_bps"]):
+        return ""
+    bps = row["expected_bps"], row["expected_bps_low"], row["expected_bps_high"]
+    figures = row["expected_yearly"], row["p_gain"], row["net_bps"]
+    return expectation(bps, *figures, bar=bar, is_alpha=row["passes_by"] == "alpha")
+
+
+def expected_and_why(row: Row, bar: str) -> str:
+    """What to expect, and the verdict's reason."""
+    return f"{expected(row, bar)} {row['reason']}".strip()
 
 
 def verdict(edge: Row, bar: str) -> str:
     """The verdict of a row of ``edges`` or of a backtest, with the figures behind it."""
     where = f" in the {edge['regime']} regime" if pd.notna(edge["regime"]) else ""
+    if pd.notna(edge["rule"]):
+        where += f" ({rule_name(edge['rule'])})"
     if edge["days"] < FEWEST_DAYS:
         return (
             f"No edge can be shown{where}: it has {count(edge['days'], bar)}, "
             f"and the test needs {FEWEST_DAYS}."
         )
     return (
-        f"{_OPENINGS[edge['verdict']]}{where} ({rule_name(edge['rule'])}). {edge['reason']} "
-        f"After costs it made {signed(edge['net_bps'])} bp a {bar} (95% interval "
-        f"{span(edge, 'net_bps', '.1f')}), and {signed(edge['recent_bps'])} over the latest third."
+        f"{_OPENINGS[edge['verdict']]}{where}. {expected_and_why(edge, bar)} The past mean has a "
+        f"95% interval of {span(edge, 'net_bps', '.1f')}, and was {signed(edge['recent_bps'])} "
+        "over the latest third."
         + (
             f" It breaks even at a cost of {number(edge['break_even_bps'], '.1f')} bp."
             if edge["break_even_bps"] > 0
@@ -134,17 +148,20 @@ def verdict(edge: Row, bar: str) -> str:
 
 
 def in_brief(today: Row) -> str:
-    """The verdict in today's regime, and its reason."""
+    """The verdict in today's regime, what to expect, and why."""
     if not isinstance(today["rule"], str) or pd.isna(today["net_bps_low"]):
         return today["conclusion"]
-    return f"{_OPENINGS[today['verdict']]} ({rule_name(today['rule'])}). {reason_and_chance(today)}"
+    opening = f"{_OPENINGS[today['verdict']]} ({rule_name(today['rule'])})."
+    return f"{opening} {expected_and_why(today, today['bar'])}"
 
 
-def reason_and_chance(row: Row) -> str:
-    """A verdict's reason, and the chance that the rule pays today unless the reason gives it."""
-    if "pays today" in row["reason"]:
-        return row["reason"]
-    return f"{row['reason']} Chance that it pays today: {chance(row['p_now'])}."
+def key_to_expectations(bar: str) -> str:
+    """What the columns of a table of verdicts mean."""
+    return (
+        f"Expected is the mean to expect on a tested {bar} after costs, in hundredths of a percent "
+        f"(bp), and Past is what it made. Year is what a year of such {bar}s is expected to make, "
+        "and Gain the chance that they add up to a gain."
+    )
 
 
 def at_next_open(today: Row) -> str:
@@ -162,20 +179,39 @@ def headline(edges: pd.DataFrame, rules: list[str] | None, bar: str) -> str:
     if (edges["days"] < FEWEST_DAYS).all():
         return f"No edge can be shown: no regime has the {FEWEST_DAYS} {bar}s that the test needs."
     found = edges[edges["verdict"] != "none"].to_dict("records")
-    groups: dict[str, list[str]] = {}
+    groups: dict[str, list[Row]] = {}
     for row in sorted(found, key=lambda row: -VERDICTS.index(row["verdict"])):
         said = f"{capitalised(rule_name(row['rule']))} {fate(row)} in the {row['regime']} regime"
-        groups.setdefault(said, []).append(row["symbol"])
-    findings = [f"{said} of {listed(symbols)}." for said, symbols in groups.items()]
+        groups.setdefault(said, []).append(row)
+    findings = [
+        f"{said} of {listed([row['symbol'] for row in rows])}.{_what_to_expect(rows, bar)}"
+        for said, rows in groups.items()
+    ]
     if not findings:
         tried = "any of the rules" if rules else "mean reversion or follow-through"
-        findings = [f"No edge: in no regime can the timing of {tried} be shown to pay."]
+        findings = [f"No edge: in no regime can {tried} be shown to beat noise and drift."]
     elif (edges["verdict"] == "none").any():
         findings.append("There is no edge elsewhere.")
     hidden = edges[edges["late_rule"].notna()]
-    if names := list(dict.fromkeys(f"{row.symbol} {row.regime}" for row in hidden.itertuples())):
+    if names := [f"{r.symbol} {r.regime} ({rule_name(r.late_rule)})" for r in hidden.itertuples()]:
         findings.append(f"The early years hide better late ones in {listed(names, 3)}.")
     return " ".join(findings)
+
+
+def _what_to_expect(rows: list[Row], bar: str) -> str:
+    """Of the rows that share a finding, if they may still pay and are few."""
+    may_pay = all(row["verdict"] in ("edge", "unproven") and not row["doubt"] for row in rows)
+    if not may_pay or len(rows) > _MOST_EXPECTED:
+        return ""
+    each = [
+        signed(row["expected_bps"])
+        + (f" bp a {bar}" if row is rows[0] else "")
+        + (" of alpha" if row["passes_by"] == "alpha" else "")
+        + (f" on {row['symbol']}" if len(rows) > 1 else "")
+        + f" (it made {signed(row['net_bps'])})"
+        for row in rows
+    ]
+    return f" Expect {listed(each)}."
 
 
 def strongest(edges: pd.DataFrame) -> pd.DataFrame:
@@ -202,14 +238,12 @@ def survival(edges: pd.DataFrame, robustness: list[Row], bars: Mapping[str, str]
     """What a later trade does to the strongest results: by a bar, and to the next open."""
     checks = {(r["symbol"], r["regime"], r["rule"], r["check"]): r for r in robustness}
     tested = strongest(edges.dropna(subset="p_adjusted"))
-    several_rules, said = tested.duplicated(["symbol", "regime"]).any(), []
+    said = []
     for edge in tested.head(min(max((tested["verdict"] != "none").sum(), 1), 3)).itertuples():
         key = edge.symbol, edge.regime, edge.rule
         if not (later := checks.get((*key, "one more day of delay"))):
             continue
-        name, bar = f"{edge.symbol} {edge.regime}", bars[edge.symbol]
-        if several_rules:
-            name += f" ({rule_name(edge.rule)})"
+        name, bar = f"{edge.symbol} {edge.regime} ({rule_name(edge.rule)})", bars[edge.symbol]
         text = f"{name} goes from {signed(edge.net_bps)} to {_figure(later)} one {bar} later."
         if real := checks.get((*key, FILL_CHECKS[0])):
             text += f" At the next open it makes {_figure(real)}, from {real['period'][:7]}."

@@ -6,7 +6,6 @@ import re
 from _regimes_base import wording
 from _regimes_base.wording import capitalised as capitalised
 from _regimes_base.wording import listed as listed
-from _regimes_base.wording import rounded_down
 from regimes.research._document import Row
 
 VERDICTS = {"none": "no edge"} | {name: name for name in ("costly", "faded", "unproven", "edge")}
@@ -84,8 +83,3 @@ def rounded_span(low: float, high: float) -> str:
 def printable(text: str) -> str:
     """``text`` without the control characters that a terminal would obey."""
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", text)
-
-
-def chance(probability: float) -> str:
-    """A `p_now` as a table shows it."""
-    return "n/a" if math.isnan(probability) else rounded_down(probability, "<1%")

@@ -2,7 +2,7 @@
 
 from regimes.research._document import Row
 
-from ._formats import VERDICTS
+from ._formats import VERDICTS, rule_name
 from ._positions import holding
 
 OWN_RULE = "your rule"  # the subject of a verdict on a rule that the user chose
@@ -21,6 +21,7 @@ def news(event: Row) -> str:
             return f"The regime switched from {_named(before)} to {_named(after)}."
         case "verdict", _:
             where = f"on {subject}" if subject == OWN_RULE else f"in the {subject} regime"
+            where = f"on {rule_name(event['rule'])} {where}" if event.get("rule") else where
             return f"The verdict {where} went from {VERDICTS[before]} to {VERDICTS[after]}."
         case "risk", "value at risk":
             return f"The market fell {after:.1%}, past its value at risk of {before:.1%}."
@@ -48,6 +49,7 @@ def in_brief(event: Row) -> str:
         case "regime":
             return f"regime was {_named(before)}"
         case "verdict":
+            subject = f"{rule_name(event['rule'])} in {subject}" if event.get("rule") else subject
             return f"{subject}: {VERDICTS[before]} to {VERDICTS[event['after']]}"
         case "risk":
             words = {"value at risk": "VaR breached", "record": "live record"}

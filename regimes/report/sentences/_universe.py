@@ -9,7 +9,7 @@ from regimes.research._document import Row
 from regimes.research._verdicts import FEWEST_DAYS
 
 from . import _findings as findings
-from ._formats import chance, count, listed, number, rule_name, signed, span
+from ._formats import count, listed, number, rule_name
 from ._setup import common_bar
 
 
@@ -23,14 +23,11 @@ def pooled_headline(pooled: pd.DataFrame, rules: list[str] | None, with_reasons:
 
     def said(row: Row) -> str:
         bars = f" with a bar each {row['bar']}" if several_bars else ""
-        reason = row["reason"] if with_reasons and row["verdict"] != "costly" else ""
-        if reason and row["verdict"] == "edge":  # its reason would say "has paid" again
-            reason = f"The chance that it pays today is {chance(row['p_now'])}."
+        needs_reason = with_reasons and row["verdict"] != "costly"
         return (
             f"Pooled over {count(row['symbols'], 'symbol')}{bars}, {rule_name(row['rule'])} "
-            f"{findings.fate(row)} in the {row['regime']} regime: "
-            f"{signed(row['net_bps'])} bp a {row['bar']} net (95% interval "
-            f"{span(row, 'net_bps', '.1f')}). {reason}"
+            f"{findings.fate(row)} in the {row['regime']} regime. "
+            f"{findings.expected(row, row['bar'])} {row['reason'] if needs_reason else ''}"
         ).strip()
 
     if found := tested[tested["verdict"] != "none"].to_dict("records"):

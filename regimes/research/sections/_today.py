@@ -22,7 +22,9 @@ from ._risk import week_risk
 from ._section import Charts, Section, WholeStudy
 
 _EDGE_COLUMNS = (
-    "verdict", "rule", "net_bps", "net_bps_low", "net_bps_high", "break_even_bps", "p_now", "reason"
+    "verdict", "rule", "net_bps", "net_bps_low", "net_bps_high", "break_even_bps", "p_now",
+    "reason", "expected_bps", "expected_bps_low", "expected_bps_high", "expected_yearly", "p_gain",
+    "passes_by",
 )  # fmt: skip
 _NO_REGIME = {"verdict": "none", "reason": "The last close has no regime."}
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, reduce
+from functools import cache, cached_property, lru_cache, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +40,8 @@ METRICS = (
     "exposure",
     "break_even_bps",
 )
+
+VARIANT_KEYS = ("labeller", "trade", "regime")
 
 _VARIANTS_A_BATCH = 256
 _TRADES_A_BATCH = 512  # more, so that a slow detector is rarely run twice on a symbol
@@ -150,6 +152,18 @@ class Batch:
         masks.setdefault(EVERY_REGIME, labels.codes >= 0)
         return {regime: masks[regime] for regime in wanted if regime in masks}
 
+    def tested_days(self, columns: Mapping[str, np.ndarray]) -> NDArray[np.int64]:
+        """For the variants of an outcome that is stored without them: their regimes' bars."""
+        masks = {place: self.masks(place) for place in set(columns["labeller"].tolist())}
+        table, keys = price_table(self.prices), (columns[name] for name in VARIANT_KEYS)
+        wait = cache(lambda terms: Pricing.of(table, terms, self.first).wait)
+        return np.array(
+            [
+                masks[labeller][regime][self.first : -wait(self.trades[trade].terms)].sum()
+                for labeller, trade, regime in zip(*keys, strict=True)
+            ]
+        )
+
     @cached_property
     def _forecast(self) -> pd.Series:
         return forecast_volatility(self.prices)
@@ -189,6 +203,10 @@ class Batch:
                 column[rows] = metrics[name]
             excess[rows] = without_drift(net, decided, pricing)
 
+        tested = [
+            np.count_nonzero(variant.inside[: -pricings[trade.terms].wait])
+            for variant, trade in zip(variants, trades, strict=True)
+        ]
         moments = describe(excess, self.resampling.block)
         ruined = columns["total_return"] == -1  # no mean return makes up for that
         moments.error[ruined] = moments.deviation[ruined] = np.nan
@@ -197,6 +215,7 @@ class Batch:
                 "labeller": np.array([variant.labeller for variant in variants]),
                 "trade": np.array([variant.trade for variant in variants]),
                 "regime": np.array([variant.regime for variant in variants]),
+                "tested": np.array(tested),
                 **columns,
                 "borrowed": borrowed,
                 **dict(zip(Moments._fields, moments, strict=True)),

@@ -13,6 +13,8 @@ import pandas as pd
 
 from _regimes_base.writing import replacing
 from regimes.data import Market
+from regimes.research._policies import USUAL_RULES
+from regimes.research._rules import has_target
 from strategies import Terms
 from strategies.evidence import LuckRecords
 
@@ -21,7 +23,9 @@ from ._variants import Trade
 
 FORMAT = 1
 # The release that last changed what a batch computes. Raise it, and no older file is reused.
-ARITHMETIC = "0.1.0"
+ARITHMETIC = "0.3.0"
+# Rules that are always fully long or short, with no interest or fee, count as they first did.
+_FIRST_ARITHMETIC = "0.1.0"
 
 _EVIDENCE = "evidence_"
 
@@ -49,6 +53,8 @@ class Checkpoint:
             logger.warning("Computing again what %s held, because it is damaged: %s", path, error)
             return None
         columns.setdefault("borrowed", np.zeros(len(evidence.t)))  # release 0.1 charged no fee
+        if "tested" not in columns:
+            columns["tested"] = batch.tested_days(columns)
         return Outcome(columns, evidence)
 
     def save(self, batch: Batch, outcome: Outcome) -> None:
@@ -63,7 +69,7 @@ class Checkpoint:
         if batch.runs_own_code:  # no hash can tell that a function is unchanged
             return None
         inputs = (
-            ARITHMETIC,
+            _FIRST_ARITHMETIC if all(map(_is_plain, batch.trades)) else ARITHMETIC,
             self._markets[batch.symbol].digest,
             [labeller.detector for labeller in batch.labellers],  # a repr shows every setting
             [_described(trade) for trade in batch.trades],
@@ -75,6 +81,13 @@ class Checkpoint:
         )
         digest = hashlib.sha256(repr(inputs).encode() + batch.days.tobytes())
         return self.folder / f"v{FORMAT}-{digest.hexdigest()}.npz"
+
+
+def _is_plain(trade: Trade) -> bool:
+    (trader, terms), rule = trade, trade.trader.rule
+    is_whole = not (has_target(rule) or getattr(rule, "long_only", False))
+    is_free = terms.cash_rate is None and not terms.borrow_rate
+    return trader.settings["rule"] in USUAL_RULES and is_whole and is_free
 
 
 def _described(trade: Trade) -> tuple[object, ...]:

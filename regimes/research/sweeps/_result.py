@@ -11,6 +11,7 @@ import pandas as pd
 
 from _regimes_base.inference import SIGNIFICANCE
 from _regimes_base.results import Result
+from _regimes_base.wording import never_certain
 from _regimes_base.writing import check_outputs, csv_text, replacing
 
 if TYPE_CHECKING:
@@ -18,8 +19,14 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 
-_ROWS_SUMMARISED = 10
+ROWS_SUMMARISED = 10
 _FIGURES_SUMMARISED = [
+    "expected_bps",
+    "expected_bps_low",
+    "expected_bps_high",
+    "expected_yearly",
+    "p_gain",
+    "net_bps",
     "sharpe",
     "sharpe_low",
     "sharpe_high",
@@ -39,7 +46,8 @@ class Sweep(Result):
     table : DataFrame
         A row a variant: its settings, its backtest after costs, and the evidence for it.
         ``p_adjusted`` is family-wise over the whole table, after costs. ``p_gross`` is the same
-        before costs, and gives the ``verdict``, as in a study.
+        before costs, and gives the ``verdict``, as in a study. The verdict's figures, such as
+        ``expected_bps``, are given for the ten strongest rows and for all that pass.
     overfitting_probability : float
         How often the best variant on half of the bars is below the median on the other half.
     failures : dict
@@ -106,8 +114,10 @@ class Sweep(Result):
         return (
             f"Of {tried} tried, {len(found):,} {'has' if len(found) == 1 else 'have'} an edge "
             f"after costs that luck does not explain (p = {best['p_adjusted']:.2g}). The "
-            f"strongest{self._named(best)} has a Sharpe ratio of {best['sharpe']:.2f}; expect less "
-            f"of it in future.{more}"
+            f"strongest{self._named(best)} has had a Sharpe ratio of {best['sharpe']:.2f}. Expect "
+            f"{best['expected_bps']:+.1f} bp a bar of it after costs, where the past made "
+            f"{best['net_bps']:+.1f}. A year of such bars has a chance of "
+            f"{never_certain(best['p_gain'])} of being a gain.{more}"
         )
 
     @property
@@ -123,7 +133,7 @@ class Sweep(Result):
 
     def summary(self) -> pd.DataFrame:
         """The ten variants with the strongest evidence."""
-        return self._ranked().head(_ROWS_SUMMARISED)[self._varied() + _FIGURES_SUMMARISED]
+        return self._ranked().head(ROWS_SUMMARISED)[self._varied() + _FIGURES_SUMMARISED]
 
     def plot(
         self,

@@ -55,7 +55,7 @@ def tabulate(grid: Grid, outcomes: Mapping[Batch, Outcome], family: Outcome) -> 
             **_rows(labellers, of_batch("first_labeller") + columns["labeller"]),
             "regime": columns["regime"],
             **_rows(trades, places),
-            "days": moments.days.astype(np.int64),
+            "days": columns["tested"].astype(np.int64),
             **with_interval("sharpe", columns["sharpe"], columns["sharpe_error"]),
             **{name: columns[name] for name in METRICS},
             **with_interval("excess_bps", BPS * moments.mean, BPS * moments.error),

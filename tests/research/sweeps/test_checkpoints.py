@@ -94,11 +94,10 @@ def test_other_data_or_settings_reuse_nothing(markets, tmp_path, change):
 
 @pytest.mark.slow
 def test_another_format_or_version_reuses_nothing(markets, tmp_path, monkeypatch):
-    sweep(markets, checkpoint=tmp_path)
-    monkeypatch.setattr(checkpoints, "FORMAT", 0)
-    assert sweep(markets, checkpoint=tmp_path).resumed == 0
-    monkeypatch.setattr(checkpoints, "ARITHMETIC", "99")
-    assert sweep(markets, checkpoint=tmp_path).resumed == 0
+    sweep(markets, {"rule": "rsi"}, checkpoint=tmp_path)
+    for name, value in [("FORMAT", 0), ("ARITHMETIC", "99")]:
+        monkeypatch.setattr(checkpoints, name, value)
+        assert sweep(markets, {"rule": "rsi"}, checkpoint=tmp_path).resumed == 0
 
 
 def test_outside_series_and_labels_are_told_apart_by_their_values(markets, tmp_path):

@@ -55,7 +55,17 @@ def test_collecting_the_drift_is_not_an_edge():
     result = sweep({"boom": boom}, rules | {"regime": ["all", "low", "high"]})
     assert strategies.spa_test(strategies.backtest(boom, 1.0).returns).p_value < 0.01
     assert result.table["sharpe_low"].max() > 1
-    assert result.discoveries.empty
+    # Under a steady drift, holding only while it is calm truly has alpha. Only that counts.
+    found = result.discoveries
+    assert (found["passes_by"] == "alpha").all() and "high" not in set(found["regime"])
+    assert (found["expected_bps"] < 0.6 * found["net_bps"]).all()
+    assert (
+        result.table.query("rule == 'buy_and_hold' and regime == 'all'")["verdict"] == "none"
+    ).all()
+    steady = pd.Series(
+        np.exp(np.random.default_rng(0).normal(0.0016, 0.01, 5000).cumsum()), boom.index
+    )
+    assert sweep({"steady": steady}, rules | {"regime": ["all", "low", "high"]}).discoveries.empty
 
 
 def test_good_timing_that_still_loses_money_is_not_an_edge():

@@ -8,14 +8,14 @@ import pytest
 
 import regimes
 import strategies
-from benchmarks.verdict_rates import market
+from benchmarks.verdict_rates import TARGETED, market, stormy_market
 from regimes import sweep
 
 
 def test_the_sample_has_no_discovery():
     result = sweep(regimes.sample_prices())
     assert result.best[["symbol", "regime", "verdict"]].tolist() == ["S&P 500", "high", "unproven"]
-    assert result.best["p_now"] == pytest.approx(0.60, abs=0.005)
+    assert result.best["p_now"] == pytest.approx(0.72, abs=0.005)
     assert result.discoveries.empty
     assert result.conclusion.startswith("No edge") and "unproven" in result.conclusion
     assert "unproven" in result.plot().get_title("left")
@@ -39,8 +39,10 @@ def test_every_term_and_option_reaches_the_backtest(markets):
     positions = strategies.rsi(bars, 3, 20, where=high)
     assert table["fill"].tolist() == list(strategies.FILLS)
     for row in table.itertuples():
-        run = strategies.backtest(bars, positions, fill=row.fill, evaluate_from="2004", **terms)
-        assert (row.sharpe, row.days) == (run.metrics["sharpe"], len(run.returns))
+        run = strategies.backtest(
+            bars, positions, where=high, fill=row.fill, evaluate_from="2004", **terms
+        )
+        assert (row.sharpe, row.days) == (run.metrics["sharpe"], run.edge_test().days)
 
 
 @pytest.mark.slow
@@ -67,12 +69,15 @@ def test_a_checkpoint_of_the_first_release_resumes(reference_dir, tmp_path):
     shutil.copytree(released / "output/sweep-checkpoint", tmp_path / "kept")
     grid = {"cost_bps": 2, "window": [10, 21], "delay": [0, 1], "detector": "quantile"}
     stored = pd.read_parquet(released / "output/sweep.parquet")
-    dates = regimes.load_prices(released / "prices.csv", start="2021-01-01").index
-    stored["cagr"] = (1 + stored["total_return"]) ** (365.25 / (dates[-1] - dates[0]).days) - 1
-    for checkpoint, resumed in ((tmp_path / "kept", len(stored)), (None, 0)):
-        result = sweep(released / "prices.csv", grid, start="2021-01-01", checkpoint=checkpoint)
-        assert result.resumed == resumed
-        pd.testing.assert_frame_equal(result.table[stored.columns], stored)
+    kept, fresh = (
+        sweep(released / "prices.csv", grid, start="2021-01-01", checkpoint=checkpoint)
+        for checkpoint in (tmp_path / "kept", None)
+    )
+    assert (kept.resumed, fresh.resumed) == (len(stored), 0)
+    pd.testing.assert_frame_equal(kept.table, fresh.table)
+    # That release counted every bar as a day, and a year as 252 of them.
+    same = stored.columns.drop(["days", "cagr"])
+    pd.testing.assert_frame_equal(kept.table[same], stored[same])
 
 
 @pytest.mark.parametrize("cost_bps", [1, 25, 100])
@@ -118,3 +123,29 @@ def test_positions_are_sized_by_the_forecast(markets, tmp_path):
     assert row["sharpe"] == pytest.approx(strategies.backtest(bars, positions).metrics["sharpe"])
     with pytest.raises(ValueError, match="needs a rule with a target_volatility"):
         sweep({"x": bars}, size_by="forecast")
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_lone_variant_has_the_verdict_of_its_backtest(seed):
+    rule = ["mean_reversion", "rsi", TARGETED, "buy_and_hold"][seed % 4]
+    prices = regimes.synthetic_prices(3000, edge_bps=9, drift=0.15, random_state=seed)
+    regime, terms = ["high", "low", "high"][seed % 3], {"cost_bps": 0.5, "delay": int(seed == 5)}
+    (row,) = sweep({"A": prices}, {"rule": rule, "regime": regime} | terms).table.itertuples()
+    where = regimes.QuantileDetector().detect(prices).labels == regime
+    test = strategies.backtest(prices, rule, where=where, **terms).edge_test()
+    assert (row.verdict, row.reason) == (test.verdict(), test.reason())
+    for name in ("days", "expected_bps", "expected_bps_low", "p_gain", "p_now", "net_bps"):
+        assert getattr(row, name) == getattr(test, name)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("is_steady", "least", "most"), [(True, 8, 10), (False, 0, 1)])
+def test_a_volatility_target_is_found_among_many_where_it_helps(is_steady, least, most):
+    grid = {"rule": "buy_and_hold", "regime": "all", "window": [10, 21, 63]}
+    grid["target_volatility"] = [0, 0.05, 0.1, 0.12, 0.15]
+    dates = pd.bdate_range("1995", periods=7000)
+    markets = (stormy_market(seed, is_steady).set_axis(dates) for seed in range(10))
+    found = [sweep({"A": close}, grid) for close in markets]
+    assert (
+        least <= sum(each.p_value < 0.05 and each.best["passes_by"] != "" for each in found) <= most
+    )

@@ -103,7 +103,7 @@ def test_longer_bars_are_never_called_days(sound_page, frequency, bar):
     )
     assert re.findall(r".*\b(?:[Dd]ays?|daily|[Yy]esterday)\b.*", page.inner_text("body")) == []
     assert f"the next 21 {bar}s" in page.inner_text("body")
-    for heading in ("Odds in a", "Volatility next", "VaR next", "Net bp a"):
+    for heading in ("Odds in a", "Volatility next", "VaR next", "Expected bp a"):
         assert f"{heading} {bar}" in page.inner_text("#today thead")
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import regimes
 from regimes.report.sentences._positions import holding
 from tests.cli.conftest import cli, folder  # noqa: F401
 from tests.report.conftest import CLIPPED_TEXTS, PHONE, UNFOLD
@@ -36,6 +37,7 @@ def report(cli, browser):  # noqa: F811
     ids=["the winner", "a rule", "a portfolio"],
 )
 def test_the_page_holds_what_the_daily_job_holds(report, settings):
+    regimes.synthetic_prices(3000, edge_bps=30).to_csv("planted.csv")  # long, and not too good
     page, today = report(settings)
     assert today["position"] != 0
     assert page.inner_text("[data-label=Position] strong") == holding(today["position"])

@@ -38,12 +38,13 @@ def test_the_first_screen_answers_the_question(sound_page, sample_study):
         "high\nfor 55 days",
         f"{today['week_volatility']:.1%}",
         f"{overview['week_value_at_risk']:.1%}",
-        "unproven mean reversion\n59% that it pays today",
+        "unproven mean reversion\n+5.1% a year; 58% chance of a gain",
+        "+2.0 (past +10.1)",
         f"{overview['next_open_bps']:.1f}".replace("-", "\N{MINUS SIGN}"),
         "flat",
     ):
         assert text in row
-    assert len(row.split()) < 45
+    assert len(row.split()) < 50
     assert page.inner_text("#run") == (
         "2 symbols, daily closes, 1999-01-04 to 2018-12-31. Regimes: the volatility of the last "
         "21 days against its median so far. Each trade costs 1 bp, and is made at the close."

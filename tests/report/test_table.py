@@ -59,7 +59,9 @@ def test_changes_come_first_and_are_marked(page, study):
 
 def test_a_heading_sorts_then_reverses_then_restores(page, study):
     at_first, heading = shown(page), page.get_by_role("button", name="Expected bp")
-    ranked = study.today.dropna(subset="net_bps").sort_values("net_bps")["symbol"].tolist()
+    ranked = (
+        study.today.dropna(subset="expected_bps").sort_values("expected_bps")["symbol"].tolist()
+    )
     unknown = [symbol for symbol in at_first if symbol not in ranked]
     assert "Short" in unknown
     for expected in (ranked[::-1] + unknown, ranked + unknown, at_first):

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -111,7 +112,8 @@ def test_the_record_of_the_odds(low, high, words):
 
 def test_checks_count_losses_too():
     ends = [(1, 2), (-1, 2), (-3, -1), (math.nan, math.nan)]
-    checks = [{"net_bps_low": low, "net_bps_high": high} for low, high in ends]
+    checks = [{"check": "era", "net_bps_low": low, "net_bps_high": high} for low, high in ends]
+    checks.append(checks[0] | {"check": "as tested"})
     assert answers.checks_passed(checks) == "a clear gain in 1 of 4 checks, and a clear loss in 1."
     assert answers.checks_passed(checks[1:2]) == "a clear gain in none of 1 check."
 
@@ -141,11 +143,26 @@ def test_the_small_chart_ends_in_todays_regime(n_days):
 
 @pytest.mark.parametrize("delay", [0, 2])
 def test_the_position_is_the_last_of_the_backtest(reverting, delay):
-    def foresight(prices):
-        return (prices["close"].shift(-1 - delay) > prices["close"].shift(-delay)) * 2.0 - 0.5
+    is_right = np.random.default_rng(0).random(len(reverting)) < 0.57
 
-    study = regimes.study({"x": reverting}, rules=[foresight], delay=delay, hindsight=True)
-    row = study.document("overview").rows("overview")[0]
+    def hunch(prices):
+        rises = prices["close"].shift(-1 - delay) > prices["close"].shift(-delay)
+        return (rises == is_right[: len(prices)]) * 2.0 - 0.5
+
+    bars, always = reverting.to_frame("close"), pd.Series("all", reverting.index)
+    study = regimes.study({"x": bars}, rules=[hunch], detector=always, delay=delay, hindsight=True)
+    row = study.document("positions").rows("positions")[0]
     assert set(study.edges["verdict"]) == {"edge"}
-    held = foresight(reverting.to_frame("close")).shift(delay)
+    held = hunch(bars).shift(delay)
     assert [row["position_before"], row["position"]] == held.iloc[-2:].tolist()
+
+
+def test_the_answer_says_what_to_expect_and_each_sentence_names_its_rule(reverting):
+    study = regimes.study({"x": reverting}, rules=["mean_reversion", "streak"])
+    best = study.edges.query("regime == 'high' and rule == 'mean_reversion'").iloc[0]
+    expected = f"Expect {best['expected_bps']:+.1f} bp a day"
+    assert f"{expected} (it made {best['net_bps']:+.1f})" in study.conclusion
+    assert best["conclusion"].split(". ")[1].startswith(expected)
+    for row in study.edges.itertuples():
+        assert f"({row.rule.replace('_', ' ')})" in row.conclusion.split(". ")[0]
+    assert study.today[["expected_bps", "p_gain"]].notna().all(axis=None)

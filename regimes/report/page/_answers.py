@@ -65,7 +65,7 @@ def survival(edges: Sequence[Row], checks: Sequence[Row]) -> str:
 
 def checks_passed(checks: Sequence[Row]) -> str:
     """How many intervals are wholly above zero, and how many below. The result is no check."""
-    sides = [side_of_zero(check) for check in checks if check.get("check") != "as tested"]
+    sides = [side_of_zero(check) for check in checks if check["check"] != "as tested"]
     losses = f", and a clear loss in {sides.count('loss')}" if "loss" in sides else ""
     gains = sides.count("gain") or "none"
     return f"a clear gain in {gains} of {count(len(sides), 'check')}{losses}."

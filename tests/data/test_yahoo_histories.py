@@ -14,6 +14,7 @@ import regimes
 from regimes.data import UnknownTickerError, cache_dir
 from regimes.data._bars import Window
 from regimes.data.yahoo import _download as download
+from regimes.data.yahoo import _source as source
 from regimes.data.yahoo._source import Yahoo
 
 DAY = pd.Timedelta(days=1)
@@ -233,3 +234,29 @@ def test_an_outage_without_curl_cffi_uses_the_cache(yahoo, tmp_path):
     )
     assert "Yahoo is down" in done.stdout and "using the cache" in done.stdout, done.stderr
     assert int(done.stdout.split()[-1]) > len(yahoo.requests)
+
+
+@pytest.mark.slow
+def test_a_long_list_is_paced(yahoo, monkeypatch):
+    waits = []
+    monkeypatch.setattr(source, "PACE", 60.0)
+    monkeypatch.setattr(source, "_UNPACED", 2)
+    monkeypatch.setattr(source.time, "sleep", waits.append)
+    for ticker in "ABCDE":
+        yahoo.serve(ticker, walk(30))
+    regimes.load_markets(list("ABCDE"))
+    assert len(waits) == 3 and all(30 < wait <= 60 for wait in waits)
+    regimes.load_markets(list("ABCDE"))  # all from the cache
+    assert len(waits) == 3
+
+
+@pytest.mark.slow
+def test_the_stalest_tickers_are_asked_first_so_that_a_limit_moves_on(yahoo):
+    close, asked = walk(30), []
+    for day in (27, 28, 29):
+        for ticker in "ABCD":
+            yahoo.serve(ticker, close[:day])
+        yahoo.downloads, yahoo.allowance = [], 4 if day == 27 else 2
+        assert list(regimes.load_markets(list("ABCD"))[0]) == list("ABCD")
+        asked.append("".join(yahoo.downloads))
+    assert asked == ["ABCD", "AB", "CD"]

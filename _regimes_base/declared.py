@@ -33,7 +33,7 @@ def with_series(prices: Any, series: DeclaredSeries | None) -> Any:
 
 def joined(prices: Any, series: Mapping[str, pd.Series]) -> tuple[pd.DataFrame, list[str]]:
     """`with_series` for `checked_series`, with the notices in place of logging them."""
-    table, notices = price_table(prices), []
+    table, notices, columns = price_table(prices), [], {}
     for name, values in series.items():
         found = known(values, table, f"values of the series {name}")
         if (found.rows < 0).all():
@@ -41,10 +41,16 @@ def joined(prices: Any, series: Mapping[str, pd.Series]) -> tuple[pd.DataFrame, 
             raise ValueError(
                 f"The series {name} has no value from {first} to {last}, the dates of the prices."
             )
-        table[name] = found.values.to_numpy()
+        columns[name] = found.values.to_numpy()
         notices += found.notices
-    table.attrs = {**table.attrs, DECLARED: tuple(dict.fromkeys([*declared_in(table), *series]))}
-    return table, notices
+    return with_declared(table, columns), notices
+
+
+def with_declared(bars: pd.DataFrame, columns: Mapping[str, np.ndarray]) -> pd.DataFrame:
+    """``bars`` with these ``columns``, which were known at their closes, as declared series."""
+    table = bars.assign(**columns)
+    table.attrs = {**bars.attrs, DECLARED: tuple(dict.fromkeys([*declared_in(bars), *columns]))}
+    return table
 
 
 def series_at_closes(given: pd.Series | str, prices: Any, what: str) -> pd.Series:

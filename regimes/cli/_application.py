@@ -29,6 +29,12 @@ _COMMANDS = (
         (flags.DATA, flags.RISK, flags.HOLDINGS, flags.JSON, flags.WORKERS),
     ),
     Command(
+        "forecast",
+        "Give the chance of any event, such as a 5% fall, with its record.\n\n"
+        "It answers each [forecasts.NAME] of the settings file, and the question of the flags.",
+        (flags.DATA, flags.QUESTION, flags.SEED, flags.JSON, flags.WORKERS),
+    ),
+    Command(
         "ledger",
         "Print a ledger's live record beside the backtest's.",
         (flags.LEDGER_FILE, flags.JSON),

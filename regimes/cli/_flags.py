@@ -96,6 +96,20 @@ RISK = {
     ),
     "tests": _switch("--tests", "Print the tables of the forecast's record too."),
 }
+QUESTION = {
+    "target": _flag(str, "direction (the default), drawdown, regime or FILE.py:FUNCTION.", "EVENT"),
+    "features": _flag(
+        list[str],
+        "direction, regime, volatility, trend, calendar, a declared series or FILE.py:FUNCTION. "
+        "May be repeated.",
+        "NAME",
+        "--feature",
+    ),
+    "model": _flag(str, "naive-bayes, logistic, mixture, average or FILE.py:FUNCTION.", "MODEL"),
+    "horizon": _flag(int, "Bars ahead; 1, or 21 for a drawdown and 5 for a regime.", "BARS"),
+    "depth": _flag(float, "The fall that counts as a drawdown; 0.05 by default.", "X"),
+    **{name: TRADING[name] for name in ("detector", "evaluate_from")},
+}
 JSON = {"json": _switch("--json", "Print JSON in place of the table.")}
 LEDGER_FILE: Group = {
     "sources": Annotated[
@@ -162,7 +176,9 @@ def one_rule() -> Group:
         name.replace("_", "-") for name in (*rule_names(), "pick_from_past", "trade_edges")
     )
     flags = {
-        "rule": _flag(str, f"{names} or FILE.py:FUNCTION.", "RULE"),
+        "rule": _flag(
+            str, f"{names}, follow:FORECAST, avoid:FORECAST or FILE.py:FUNCTION.", "RULE"
+        ),
         "regime": _flag(str, "Trade in this regime only.", "NAME"),
     }
     for name, by_rule in rule_options().items():

@@ -3,20 +3,25 @@
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from _regimes_base.checks import true_or_false, unknown
 from _regimes_base.writing import check_outputs
 from regimes import data, detectors
 from regimes.daily._freshness import without_running_bar
 from regimes.data._rates import read_rates
+from regimes.data._sources import name_of
+from regimes.forecasts.questions import Question, as_questions
 from regimes.research._inputs import Inputs, files_among, timed_series
-from regimes.research._method import SettingsError, Terms, TermsOptions
+from regimes.research._method import SettingsError, Terms, TermsOptions, as_settings_error
 from regimes.research._policies import NOTHING_TO_LIMIT, policy_for
 from regimes.research._portfolio_options import PortfolioPlan
+from regimes.research._questions import with_answers
 from regimes.research._rules import checked_rule, named_rules
 from regimes.research._strategy import Strategy
 
 from ._own_code import resolved
-from ._settings import DEFAULT_SOURCES, Settings
+from ._settings import DEFAULT_SOURCES, WATCHED, Settings
 
 _RANKING = {"lookback", "skip"}
 _SIZING = {"target_volatility", "max_leverage"}
@@ -24,6 +29,7 @@ _SIZING = {"target_volatility", "max_leverage"}
 
 def load(settings: Settings) -> Inputs:
     """The markets that the settings name, without any last bar that is still running."""
+    questions = chosen_questions(settings)
     sources = _sample(settings.symbol) if settings.sample else settings.sources or DEFAULT_SOURCES
     inputs = Inputs.load(list(sources), settings.start, settings.end, **settings.reading)
     times = settings.closes_at
@@ -32,7 +38,11 @@ def load(settings: Settings) -> Inputs:
     inputs = inputs._replace(outside=_outside(settings, inputs)).closing_at(times)
     files = (Path(file).stem for file in settings.files if file)
     inputs.refuse_other_times(times, [*settings.series, *files])
-    return inputs.with_series(settings.series, times, settings.offline)
+    inputs = inputs.with_series(settings.series, times, settings.offline)
+    if not questions:
+        return inputs
+    detector = chosen_detector(settings)
+    return with_answers(inputs, questions, detector, settings.method, settings.workers)
 
 
 def check_out(settings: Settings, *names: str) -> None:
@@ -40,14 +50,42 @@ def check_out(settings: Settings, *names: str) -> None:
     check_outputs((settings.out / name for name in names), files_among(settings.files))
 
 
-def detector_options(settings: Settings) -> dict[str, Any]:
-    """The ``[detector]`` table, with its outside series loaded."""
-    options = dict(settings.detector)
-    if isinstance(source := options.get("series"), str) and source not in settings.series:
-        name = Path(source).stem
-        options["series"] = timed_series(source, name, settings.closes_at, settings.offline).rename(
-            name
+def chosen_questions(settings: Settings) -> dict[str, Question]:
+    """The tables ``[forecasts.NAME]``, with the user's functions in place of their names."""
+
+    def with_code(value: object) -> object:
+        return list(map(resolved, value)) if isinstance(value, list) else resolved(value)
+
+    with as_settings_error():
+        return as_questions(
+            {
+                name: {key: with_code(value) for key, value in table.items()}
+                for name, table in settings.forecasts.items()
+            }
         )
+
+
+def detector_options(settings: Settings) -> dict[str, Any]:
+    """The ``[detector]`` table, with the markets and series that it watches loaded."""
+
+    def loaded(name: str, source: object) -> pd.Series | str:
+        if not isinstance(source, str):
+            raise SettingsError(f"detector: {name} must be a file, a ticker or a declared series.")
+        if source in settings.series:
+            return source
+        return timed_series(source, name, settings.closes_at, settings.offline).rename(name)
+
+    options = dict(settings.detector)
+    for key in options.keys() & set(WATCHED):
+        if key == "series" and isinstance(source := options[key], str):
+            options[key] = loaded(Path(source).stem, source)
+        elif isinstance(given := options[key], dict):
+            options[key] = {name: loaded(name, source) for name, source in given.items()}
+        else:
+            sources = given if isinstance(given, list) else [given]
+            options[key] = {
+                name_of(str(each)): loaded(name_of(str(each)), each) for each in sources
+            }
     return options
 
 
@@ -114,7 +152,7 @@ def chosen_terms(settings: Settings) -> Terms:
 def stored_settings(settings: Settings) -> dict[str, Any]:
     """Those that a backtest's results depend on."""
     names = {*TermsOptions.model_fields, "evaluate_from", "size_by", "backtest", "detector"}
-    names |= settings.model_fields_set & {"series", "closes_at"}
+    names |= settings.model_fields_set & {"series", "closes_at", "forecasts"}
     return settings.model_dump(include=names)
 
 

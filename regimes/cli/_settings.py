@@ -22,9 +22,10 @@ from ._own_code import file_of
 
 FORMAT_VERSION = 1
 DEFAULT_SOURCES = ("SPX", "NDX", "RUT")
-NAMING_CODE = {"rules", "detector", "backtest", "portfolio", "grid"}  # may hold FILE.py:FUNCTION
+NAMING_CODE = {"rules", "detector", "backtest", "portfolio", "grid", "forecasts"}  # FILE.py:NAME
 _READING = {"symbol", "date_order", "decimal", "encoding", "offline"}
 _READING |= {"currency", "currencies", "exchange_rates"}
+WATCHED = ("markets", "series")  # the options of a detector that may name files
 
 Unit = Literal["percent", "fraction"]
 
@@ -140,6 +141,7 @@ class Settings(_FileTable, TermsOptions, Method):
     rules: tuple[str | dict[str, Any], ...] = ()
     series: dict[str, str] = Field(default_factory=dict)
     closes_at: dict[str, str] = Field(default_factory=dict)
+    forecasts: dict[str, dict[str, Any]] = Field(default_factory=dict)
     detector: dict[str, Any] = Field(default_factory=dict)
     backtest: RuleSettings = Field(default_factory=RuleSettings)
     portfolio: PortfolioSettings = Field(default_factory=PortfolioSettings)
@@ -171,6 +173,16 @@ class Settings(_FileTable, TermsOptions, Method):
     def _sources_by_name(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             raise ValueError('series is a table, [series], with lines such as vix = "VIX.csv".')
+        return given
+
+    @field_validator("forecasts", mode="before")
+    @classmethod
+    def _tables_by_name(cls, given: Any) -> Any:
+        if not (isinstance(given, dict) and all(isinstance(each, dict) for each in given.values())):
+            raise ValueError("each forecast is a table with a name, such as [forecasts.fall].")
+        for key in (key for table in given.values() for key in table):
+            if key not in ("horizon", "lags"):
+                _refuse_under_table(key)
         return given
 
     @field_validator("closes_at", mode="before")
@@ -224,7 +236,11 @@ class Settings(_FileTable, TermsOptions, Method):
         """Whatever a job with these settings reads or keeps."""
         code = map(file_of, _texts(self.model_dump(include=set(NAMING_CODE))))
         named = self.returns, self.portfolio.regime_of, self.portfolio.benchmark
-        outside = self.detector.get("series"), str(self.backtest.cash_rate), *named
+        outside = (
+            *_texts([self.detector.get(name) for name in WATCHED]),
+            str(self.backtest.cash_rate),
+            *named,
+        )
         return [
             *self.sources,
             self._file,
@@ -292,4 +308,4 @@ def _spelt(rule: str | float) -> str | float:
     try:
         return float(rule)
     except ValueError:
-        return rule if file_of(rule) else as_identifier(rule)
+        return rule if ":" in rule or file_of(rule) else as_identifier(rule)

@@ -11,7 +11,7 @@ from regimes.data._sources import is_ticker
 from regimes.research._method import SettingsError
 
 from ._own_code import file_of
-from ._settings import NAMING_CODE, TABLES, Settings
+from ._settings import NAMING_CODE, TABLES, WATCHED, Settings
 
 
 def read_settings(path: str | os.PathLike[str] | None = None, **flags: Any) -> Settings:
@@ -89,11 +89,8 @@ def _start_paths_from(folder: Path, values: dict[str, Any]) -> None:
         values["exchange_rates"] = [_source_in(folder, source) for source in pairs]
     declared = values.get("series", {})
     declared |= {name: _source_in(folder, source) for name, source in declared.items()}
-    if (
-        isinstance(watched := values.get("detector", {}).get("series"), str)
-        and watched not in declared
-    ):
-        values["detector"]["series"] = _source_in(folder, watched)
+    for name in values.get("detector", {}).keys() & set(WATCHED):
+        values["detector"][name] = _watched_in(folder, values["detector"][name], declared)
     if isinstance(rate := values.get("backtest", {}).get("cash_rate"), str):
         values["backtest"]["cash_rate"] = _source_in(folder, rate)
     for name in values.get("portfolio", {}).keys() & {"regime_of", "benchmark"}:
@@ -107,6 +104,15 @@ def _source_in(folder: Path, source: str) -> str:
     """``source`` as a path from ``folder``; a ticker stays as it is."""
     file = folder / Path(source).expanduser()
     return source if is_ticker(source) and not file.is_file() else str(file)
+
+
+def _watched_in(folder: Path, value: object, declared: Mapping[str, str]) -> object:
+    """``value`` with each source in it starting from ``folder``; a declared name is none."""
+    if isinstance(value, Mapping):
+        return {name: _watched_in(folder, item, declared) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_watched_in(folder, item, declared) for item in value]
+    return _source_in(folder, value) if isinstance(value, str) and value not in declared else value
 
 
 def _code_in(folder: Path, value: object) -> object:

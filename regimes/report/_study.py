@@ -20,6 +20,7 @@ from _regimes_base.writing import check_outputs, write_together
 from regimes.data import Market
 from regimes.data._sources import Source
 from regimes.detectors import CustomDetector, as_detector, detector_name
+from regimes.forecasts.questions import Question, as_questions
 from regimes.report.charts._breadth import plot_breadth
 from regimes.report.charts._edges import plot_edges
 from regimes.report.page._sparkline import sparkline
@@ -32,6 +33,7 @@ from regimes.research._inputs import Inputs
 from regimes.research._method import Method, TermsOptions
 from regimes.research._policies import TradeEdges
 from regimes.research._portfolio import TradedPortfolio, trade_portfolio
+from regimes.research._questions import with_answers
 from regimes.research._rules import named_rules, require_target
 from regimes.research._strategy import Strategy
 from regimes.research._symbol_study import SymbolStudy
@@ -73,6 +75,8 @@ class Study(Result):
         strategy = replace(strategy, n_markets=inputs.n_sources)
         prepare = partial(_prepared, strategy=strategy)
         parts, failures = inputs.each(prepare, workers if strategy.is_built_in else None)
+        for symbol in parts.keys() & inputs.answers.keys():
+            parts[symbol] = replace(parts[symbol], answers=inputs.answers[symbol])
         return cls(strategy, inputs, parts, failures, workers)
 
     def __getitem__(self, symbol: str) -> SymbolStudy:
@@ -171,6 +175,11 @@ class Study(Result):
     def today(self) -> pd.DataFrame:
         """A row for each symbol: its regime, tomorrow's odds and the verdict that applies."""
         return self.document("today").tables["today"]
+
+    @cached_property
+    def forecasts(self) -> pd.DataFrame:
+        """A row for each symbol and forecast of your own: its last probability, and its record."""
+        return self.document("forecasts").tables["forecasts"]
 
     @cached_property
     def robustness(self) -> pd.DataFrame:
@@ -325,6 +334,7 @@ def study(
     detector: Any = "quantile",
     rules: Any = None,
     series: Mapping[str, Source] | None = None,
+    forecasts: Mapping[str, Question | Mapping[str, Any]] | None = None,
     closes_at: Mapping[str, ClockLike] | None = None,
     cost_bps: float = strategies.Terms.cost_bps,
     delay: int = strategies.Terms.delay,
@@ -364,6 +374,9 @@ def study(
     series : mapping, optional
         Outside files, tickers or Series by name, such as ``{"vix": "VIX.csv"}``. Each is a column
         of the bars that rules and detectors get, as it was known at each close.
+    forecasts : mapping, optional
+        Your own forecasts by name, each a :class:`Question` or a dict of its settings. Each is in
+        ``study.forecasts`` and ``study[symbol].answers``, and is a column of the rules' bars.
     closes_at : mapping, optional
         For a symbol or a series, the time of day at which it is known; see :func:`closing_at`.
     cost_bps : float
@@ -433,7 +446,6 @@ def study(
         Strategy(terms, method, detector, TradeEdges(tested), tested),
         Workers(n_jobs, scheduler),
     )
-    inputs = Inputs.load(sources, start, end, **reading)
-    return Study.of(
-        inputs.declaring(series, closes_at, reading.get("offline", False)), strategy, workers
-    )
+    questions, inputs = as_questions(forecasts), Inputs.load(sources, start, end, **reading)
+    inputs = inputs.declaring(series, closes_at, reading.get("offline", False))
+    return Study.of(with_answers(inputs, questions, detector, method, workers), strategy, workers)

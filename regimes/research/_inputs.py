@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set, ValuesView
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 import pandas as pd
 
@@ -21,6 +21,9 @@ from regimes.data._sources import Source, Sources, name_of
 
 from ._method import SettingsError
 from ._workers import Workers
+
+if TYPE_CHECKING:
+    from regimes.forecasts.questions import Answer
 
 logger = logging.getLogger("regimes.research")
 
@@ -37,6 +40,7 @@ class Inputs(NamedTuple):
     failures: dict[str, str]
     files: tuple[Path, ...] = ()  # those that were read, which no output may replace
     outside: Mapping[str, Market] = {}  # those that a setting names, and that are not traded
+    answers: Mapping[str, Mapping[str, "Answer"]] = {}  # the user's forecasts, by symbol and name
 
     @classmethod
     def load(

@@ -1,15 +1,16 @@
 """A strategy's signals on several markets become weights, and those one portfolio."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 import strategies
 from _regimes_base.causality import Causality, weakest
+from _regimes_base.checks import unknown
 from _regimes_base.clock import HOW_TO_GIVE_TIMES, closing_at, known
 from _regimes_base.wording import capitalised
 from regimes.data import Market
@@ -20,6 +21,7 @@ from strategies.rules import DecidedPositions, name_of
 from ._document import Row
 from ._inputs import Inputs
 from ._method import SettingsError
+from ._policies import known_regime
 from ._portfolio_options import PortfolioPlan
 from ._rules import forecast_volatility
 from ._strategy import Signals, Strategy
@@ -67,14 +69,17 @@ def trade_portfolio(
         account = _account(strategy, plan, inputs.markets, plan.weights)
         causalities: tuple[Causality, Causality] = "built in", account.causality
         return TradedPortfolio(account, plan, description, inputs, None, *causalities)
-    has_leader = plan.regime_of is not None and strategy.needs_regimes
+    has_leader = bool(plan.regime_of or plan.weights_by_regime) and strategy.needs_regimes
     leader = leading_regimes(strategy, plan, inputs) if has_leader else None
     is_member = has_leader and leading_market(plan, inputs).name in inputs.markets
     decided = partial(_decided, strategy, plan, leader, is_member)
     each, failures = inputs.each(decided, workers if strategy.is_built_in else None)
     inputs = inputs._replace(markets={s: inputs.markets[s] for s in each}, failures=failures)
-    weighting: str | dict[str, float] = plan.weighting
-    if isinstance(plan.weights, dict):
+    weighting: str | dict[str, Any] = plan.weighting
+    if plan.weights_by_regime:
+        labels = {symbol: pd.Series(signals.labels) for symbol, (signals, _) in each.items()}
+        weighting = _weights_in_regimes(plan.weights_by_regime, labels, failures)
+    elif isinstance(plan.weights, dict):
         weighting = {name: weight for name, weight in plan.weights.items() if name not in failures}
     weights = weigh(
         {symbol: market.prices for symbol, market in inputs.markets.items()},
@@ -161,13 +166,34 @@ def _decided(
         labels = known(leader.labels, at, untimed="together" if is_member else "late").values
         if labels.last_valid_index() != labels.index[-1]:
             raise SettingsError(
-                f"The regimes of {plan.regime_of} end before the prices of {market.name}. "
-                "Bring them up to date, or set an earlier end."
+                f"The regimes of {plan.regime_of or 'the first symbol'} end before the prices of "
+                f"{market.name}. Bring them up to date, or set an earlier end."
             )
         detection = replace(leader, labels=labels)
     by_forecast = plan.is_sized_by_risk and plan.size_by == "forecast"
     risk = forecast_volatility(market.prices) if by_forecast else None
     return strategy.signals(market, detection), risk
+
+
+def _weights_in_regimes(
+    tables: Mapping[str, Mapping[str, float]],
+    labels: Mapping[str, pd.Series],
+    failed: Collection[str],
+) -> dict[str, pd.Series]:
+    """Each symbol's weight at its closes. A symbol or a regime that no table names gets none."""
+    for symbol in (symbol for table in tables.values() for symbol in table):
+        if symbol not in labels and symbol not in failed:
+            raise SettingsError(
+                f"portfolio.weights: {unknown('symbol', symbol, list(labels)[:20])}"
+            )
+    any_labels = next(iter(labels.values()))
+    by_label = {known_regime(name, any_labels): table for name, table in tables.items()}
+    if len(by_label) < len(tables):
+        raise SettingsError("portfolio.weights names a regime twice. Keep one of its tables.")
+    return {
+        symbol: own.map(lambda regime, s=symbol: by_label.get(regime, {}).get(s, 0.0)).astype(float)
+        for symbol, own in labels.items()
+    }
 
 
 def _once_labelled(signals: Signals) -> DecidedPositions:
@@ -184,7 +210,8 @@ def _description(strategy: Strategy, plan: PortfolioPlan, inputs: Inputs) -> str
     else:
         parts = [capitalised(strategy.name.replace("_", " "))]
         if strategy.needs_regimes:
-            whose = inputs.market(plan.regime_of).name if plan.regime_of else "each symbol"
+            has_leader = plan.regime_of or plan.weights_by_regime
+            whose = leading_market(plan, inputs).name if has_leader else "each symbol"
             parts.append(f"by the regimes of {whose}")
         if plan.top:
             ranking = strategies.momentum.with_options(
@@ -192,7 +219,8 @@ def _description(strategy: Strategy, plan: PortfolioPlan, inputs: Inputs) -> str
             )
             parts.append(f"in the strongest {plan.top} by {ranking}")
         named = _WEIGHTINGS.get(plan.weighting, f"weights of {plan.weighting.replace('_', ' ')}")
-        parts.append(f"in {named if plan.weights is None else 'fixed shares'}")
+        fixed = "each regime's own weights" if plan.weights_by_regime else "fixed shares"
+        parts.append(f"in {named if plan.weights is None else fixed}")
     if plan.target_volatility:
         parts.append(f"aiming at a volatility of {100 * plan.target_volatility:g}%")
     if plan.band:

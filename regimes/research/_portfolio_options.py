@@ -15,7 +15,8 @@ class PortfolioOptions(Checked):
     """The arguments of `strategies.allocate` and `strategies.portfolio` that a job can set."""
 
     weighting: str = "equal"
-    weights: dict[str, float] | Callable[..., Any] | str | None = None  # text names a function
+    # By symbol, or by regime and then by symbol. Text names a function.
+    weights: dict[str, float] | dict[str, dict[str, float]] | Callable[..., Any] | str | None = None
     regime_of: str | None = None
     target_volatility: Annotated[float, Field(ge=1e-4, le=3)] | None = None
     max_leverage: Annotated[float, Field(gt=0, le=20)] = 1.0
@@ -33,6 +34,12 @@ class PortfolioOptions(Checked):
         return bool(self.model_fields_set)
 
     @property
+    def weights_by_regime(self) -> dict[str, dict[str, float]]:
+        """Empty unless ``weights`` has a table for each regime."""
+        given = self.weights if isinstance(self.weights, dict) else {}
+        return {regime: own for regime, own in given.items() if isinstance(own, dict)}
+
+    @property
     def is_sized_by_risk(self) -> bool:
         """Whether the weights depend on each symbol's volatility."""
         return self.weighting != "equal" or self.target_volatility is not None
@@ -42,10 +49,15 @@ class PortfolioOptions(Checked):
     def _known_weighting(cls, given: str) -> str:
         return known_name("weighting", given, portfolios.WEIGHTINGS)
 
-    @field_validator("weights")
+    @field_validator("weights", mode="before")
     @classmethod
     def _some_weights(cls, given: Any) -> Any:
-        if given == {}:
+        are_tables = (
+            {isinstance(own, dict) for own in given.values()} if isinstance(given, dict) else {}
+        )
+        if len(are_tables) > 1:
+            raise ValueError("weights mixes numbers and tables. Give a table for each regime.")
+        if given == {} or (are_tables == {True} and not any(given.values())):
             raise ValueError("weights is empty. Give some, as in { SPY = 0.6 }, or leave it out.")
         return given
 

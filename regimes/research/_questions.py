@@ -1,9 +1,10 @@
-"""One call that asks any question of one market."""
+"""Any question put to one market, and a job's questions put to all of its markets."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import pandas as pd
@@ -11,10 +12,15 @@ import pandas as pd
 import strategies
 from _regimes_base.alignment import Day, first_row
 from _regimes_base.checks import whole_number
-from _regimes_base.declared import DeclaredSeries, with_series
+from _regimes_base.declared import DeclaredSeries, with_declared, with_series
 from _regimes_base.series import price_table
-from regimes.detectors import as_detector
-from regimes.forecasts.questions import Answer, Asking, OwnFunction, Question
+from regimes.data import Market
+from regimes.detectors import DETECTORS, Detector, as_detector
+from regimes.forecasts.questions import Answer, Asking, OwnFunction, Question, require_features
+
+from ._inputs import Inputs
+from ._method import Method, SettingsError
+from ._workers import Workers
 
 
 def forecast(
@@ -79,12 +85,70 @@ def forecast(
     if isinstance(target, Question) and given:
         raise ValueError(f"A Question has its own settings. Give {min(given)} to it.")
     question = target if isinstance(target, Question) else Question(target, **given)
-    bars = price_table(with_series(prices, series))
-    detection = cache(lambda: as_detector(detector).detect(bars))
-    first = first_row(bars.index, evaluate_from)
-    return Asking(question, bars, detection, min_train=min_train, random_state=random_state).answer(
-        name or question.name,
-        first_scored=first,
-        n_tests=whole_number("n_tests", n_tests),
-        doubt=strategies.price_doubt(bars.iloc[first:]),
+    method = Method.checked({"min_train": min_train, "seed": random_state})
+    bars, questions = price_table(with_series(prices, series)), {name or question.name: question}
+    first, n_tests = first_row(bars.index, evaluate_from), whole_number("n_tests", n_tests)
+    return _answers(questions, bars, as_detector(detector), method, first, n_tests).popitem()[1]
+
+
+def with_answers(
+    inputs: Inputs,
+    questions: Mapping[str, Question],
+    detector: Detector,
+    method: Method,
+    workers: Workers,
+) -> Inputs:
+    """With each market's answers, whose probabilities become columns of its bars for its rules."""
+    if not questions:
+        return inputs
+    columns = {name: None for market in inputs.markets.values() for name in market.prices}
+    for name, question in questions.items():
+        if name in columns:
+            raise SettingsError(f"The forecast {name!r} has the name of a series. Rename one.")
+        try:
+            require_features(question, list(columns))
+        except ValueError as error:
+            raise SettingsError(f"The forecast {name!r}: {error}") from error
+    work = partial(_answers_of, questions, detector, method, inputs.n_sources * len(questions))
+    is_own = any(question.own_code for question in questions.values())
+    is_own |= type(detector) not in DETECTORS.values()
+    answers, failures = inputs.each(work, None if is_own else workers)
+    markets = {
+        symbol: _with_columns(inputs.markets[symbol], own) for symbol, own in answers.items()
+    }
+    return inputs._replace(markets=markets, failures=failures, answers=answers)
+
+
+def _answers_of(
+    questions: Mapping[str, Question],
+    detector: Detector,
+    method: Method,
+    n_tests: int,
+    market: Market,
+) -> dict[str, Answer]:
+    first = first_row(market.prices.index, method.evaluate_from)
+    return _answers(questions, price_table(market.prices), detector, method, first, n_tests)
+
+
+def _answers(
+    questions: Mapping[str, Question],
+    bars: pd.DataFrame,
+    detector: Detector,
+    method: Method,
+    first: int,
+    n_tests: int,
+) -> dict[str, Answer]:
+    detection, doubt = (
+        cache(partial(detector.detect, bars)),
+        strategies.price_doubt(bars.iloc[first:]),
     )
+    settings = (bars, detection, method.min_train, method.seed)
+    return {
+        name: Asking(question, *settings).answer(name, first, n_tests, doubt)
+        for name, question in questions.items()
+    }
+
+
+def _with_columns(market: Market, answers: Mapping[str, Answer]) -> Market:
+    columns = {name: answer.values.to_numpy() for name, answer in answers.items()}
+    return replace(market, prices=with_declared(market.prices, columns))

@@ -118,7 +118,8 @@ class Strategy:
     @property
     def needs_regimes(self) -> bool:
         """Whether the positions depend on the regime."""
-        return self.policy.needs_regimes or self.regime is not None
+        by_regime = self.portfolio is not None and bool(self.portfolio.weights_by_regime)
+        return self.policy.needs_regimes or self.regime is not None or by_regime
 
     @property
     def is_built_in(self) -> bool:

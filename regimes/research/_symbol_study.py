@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import logging
-from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
@@ -25,6 +25,7 @@ from regimes.data._series import is_behind
 from regimes.forecasts import Forecast
 from regimes.forecasts.odds import RegimeForecast
 from regimes.forecasts.odds._run import regime_odds
+from regimes.forecasts.questions import Answer, Asking, Question
 from regimes.forecasts.risk import RiskForecast, forecast_risk
 from regimes.forecasts.risk._forecasters import LONGEST_HORIZON
 from regimes.forecasts.risk._history import TooShortError
@@ -66,6 +67,8 @@ class SymbolStudy(Result):
         The positions of each rule that the study was asked to test.
     first
         The row from which results are judged.
+    answers
+        Your own forecasts, by name.
 
     Examples
     --------
@@ -80,6 +83,7 @@ class SymbolStudy(Result):
     detection: detectors.Detection
     tested: dict[str, DecidedPositions]
     first: int
+    answers: Mapping[str, Answer] = field(default_factory=dict)
 
     @classmethod
     def of(cls, market: Market, strategy: Strategy) -> Self:
@@ -305,10 +309,8 @@ class SymbolStudy(Result):
 
     @cached_property
     def forecast(self) -> classifiers.DirectionForecast:
-        """The next bar's odds by an average of naive Bayes models, and its record."""
-        return classifiers.forecast_direction(
-            *self._examples, min_train=self._warm_up, random_state=self.method.seed
-        )
+        """The next bar's odds and their record: the answer to the default `Question`."""
+        return self._direction.walked
 
     @cached_property
     def forecasts(self) -> tuple[Forecast, ...]:
@@ -330,7 +332,11 @@ class SymbolStudy(Result):
         if self.doubt or pd.isna(self.forecast.estimate("brier_skill").low):
             return None
         return classifiers.compare_models(
-            *self._examples, regime=self.labels, models=_MODELS, min_train=self._warm_up
+            self._direction.features,
+            self._direction.outcomes,
+            regime=self.labels,
+            models=_MODELS,
+            min_train=self._direction.min_train,
         )
 
     @cached_property
@@ -356,17 +362,11 @@ class SymbolStudy(Result):
         return found
 
     @cached_property
-    def _examples(self) -> tuple[pd.DataFrame, pd.Series]:
-        features = classifiers.direction_features(
-            self.returns, self.method.lags, regime=self.labels.iloc[1:]
-        )
-        return features, classifiers.next_direction(self.returns)
-
-    @property
-    def _warm_up(self) -> int:
-        """The examples that forecasts learn from before they are scored."""
+    def _direction(self) -> Asking:
+        question, detection, method = Question(lags=self.method.lags), self.detection, self.method
+        bars = self.close.to_frame("close")
+        asking = Asking(question, bars, lambda: detection, method.min_train, method.seed)
         if not self.first:
-            return self.method.min_train
-        dates, complete = self._examples[0].index, self._examples[0].notna().all(axis="columns")
-        unjudged = dates.searchsorted(self.close.index[self.first]) - complete.to_numpy().argmax()
-        return max(self.method.min_train, int(unjudged))
+            return asking
+        unjudged = self.first - 1 - asking.features.notna().all(axis="columns").to_numpy().argmax()
+        return replace(asking, min_train=max(method.min_train, int(unjudged)))

@@ -138,7 +138,8 @@ def weigh(
     """The weights of :func:`allocate`, from positions that are already decided.
 
     Each symbol's are on its own dates. Where they are missing, as before its first regime, the
-    symbol has no part of the portfolio, and the others divide it.
+    symbol has no part of the portfolio, and the others divide it. Fixed weights in
+    ``weighting`` may be a Series for each symbol, on its own dates too.
     """
     panel = prices if isinstance(prices, Panel) else Panel.of(prices)
     positions = panel.on_all_dates({symbol: own.positions for symbol, own in decided.items()})
@@ -166,7 +167,13 @@ def weigh(
     if not started.any():
         raise ValueError("No symbol has the history that its regime, volatility or rank needs.")
     if isinstance(weighting, Mapping):
-        parts = weight_table(weighting, panel).fillna(0.0).to_numpy() * ready
+        is_dated = any(isinstance(own, pd.Series) for own in weighting.values())
+        parts = (
+            weight_table(panel.on_all_dates(weighting) if is_dated else weighting, panel)
+            .fillna(0.0)
+            .to_numpy()
+            * ready
+        )
     else:
         parts = np.where(ready, risk if by_risk else 1.0, np.inf) ** -1
         if weighting == "risk_parity":

@@ -17,6 +17,7 @@ from _regimes_base.series import closes, day_name
 from strategies._inputs import Floats, Positions, Prices
 
 from ._builtin import ALL_RULES
+from ._by_forecast import BY_VERB
 from ._own import argument_for, name_of, naming_missing_columns, of_the_closes
 from ._rule import Rule
 
@@ -71,7 +72,8 @@ def as_rule(thing: Rule | str | float | Callable[[Any], Any], *, hindsight: bool
 
     Use it where a rule may come in any of those forms, such as from a settings file.
 
-    A function is checked for look-ahead whenever it runs, unless ``hindsight`` is true.
+    A function is checked for look-ahead whenever it runs, unless ``hindsight`` is true. The names
+    "follow:NAME" and "avoid:NAME" trade the probability in the bars' column NAME.
 
     Examples
     --------
@@ -79,6 +81,9 @@ def as_rule(thing: Rule | str | float | Callable[[Any], Any], *, hindsight: bool
     ('mean_reversion', [0.5, 0.5])
     """
     if isinstance(thing, str):
+        verb, _, column = thing.partition(":")
+        if column:
+            return BY_VERB[known_name("way to trade a forecast", verb, BY_VERB)](column.strip())
         return ALL_RULES[known_name("rule", thing, ALL_RULES)]
     if isinstance(thing, Rule) and _is_ours(thing):
         return thing

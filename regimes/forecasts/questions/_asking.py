@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Hashable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -46,7 +46,6 @@ class Asking:
     question: Question
     bars: pd.DataFrame
     detection: Callable[[], Detection]
-    _: KW_ONLY
     min_train: int = 504
     random_state: int = 0
 
@@ -69,9 +68,7 @@ class Asking:
         """The model's forecasts, each from the outcomes that were known by then."""
         return self._walk(self.features, self.question.classifier())
 
-    def answer(
-        self, name: str, *, first_scored: int = 0, n_tests: int = 1, doubt: str = ""
-    ) -> Answer:
+    def answer(self, name: str, first_scored: int = 0, n_tests: int = 1, doubt: str = "") -> Answer:
         """The forecasts with their record, one of ``n_tests`` in the run.
 
         ``doubt`` says how the prices themselves could fake skill, if they could.

@@ -7,6 +7,7 @@ import pandas as pd
 
 import classifiers
 from _regimes_base.checks import unknown
+from _regimes_base.columns import BARS
 from regimes.returns import log_returns
 
 from ._question import Question
@@ -27,10 +28,19 @@ def named_features(
         return labels().iloc[1:].to_frame("regime")
     if name in _OF_RETURNS:
         return _OF_RETURNS[name](log_returns(bars["close"]), question)
-    if (series := name.removesuffix("_change")) in bars.columns:
-        return _of_series(bars[series], question.horizon).filter([name])
-    choices = [*_OF_RETURNS, "regime", *bars.columns.difference(["open", "high", "low", "close"])]
-    raise ValueError(f"{unknown('feature', name, choices)} A series must be declared first.")
+    require_features(question, list(bars.columns))
+    return _of_series(bars[name.removesuffix("_change")], question.horizon).filter([name])
+
+
+def require_features(question: Question, columns: list[str]) -> None:
+    """Refuse a name that is no built-in set, none of ``columns`` and no change of one."""
+    sets = [*_OF_RETURNS, "regime"]
+    for name in (feature for feature in question.features if isinstance(feature, str)):
+        if name not in (*sets, *columns) and name.removesuffix("_change") not in columns:
+            choices = [*sets, *(column for column in columns if column not in BARS)]
+            raise ValueError(
+                f"{unknown('feature', name, choices)} A series must be declared first."
+            )
 
 
 def volatility(returns: pd.Series) -> pd.DataFrame:

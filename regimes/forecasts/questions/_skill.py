@@ -76,6 +76,8 @@ class ForecastSkill:
             reason = _too_early(len(record.outcomes), events)
             return cls(record, skill, added, math.nan, math.nan, events, "too early", reason)
         p_base, p_rival = (float(np.minimum(n_tests * each.p_value, 1)) for each in (record, rival))
+        if question.target in ("drawdown", "regime"):
+            doubt = ""  # closes that lag or bounce can fake a direction, but hardly these
         is_of_prices = question.target in ("direction", "drawdown")
         if added.low > (_TOO_GOOD_FOR_PRICES if is_of_prices else _TOO_GOOD):
             doubt = "it is too good to be true, so an input probably holds the outcome itself"

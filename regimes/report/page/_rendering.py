@@ -23,6 +23,7 @@ from regimes.report.sentences import _formats as formats
 from regimes.report.sentences import _live as live
 from regimes.report.sentences import _news as news
 from regimes.report.sentences import _positions as positions
+from regimes.report.sentences import _questions as questions
 from regimes.report.sentences import _regime as regime
 from regimes.report.sentences import _risk as risk
 from regimes.report.sentences import _setup as setup
@@ -151,6 +152,7 @@ def _templates() -> Environment:
         direction=direction,
         live=live,
         positions=positions,
+        questions=questions,
         answers=answers,
         overview=overview,
         setup=setup,

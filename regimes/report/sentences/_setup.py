@@ -51,7 +51,9 @@ def detector(settings: Mapping[str, Any], bar: str) -> str:
     if name in _MODELS and "n_states" in own:
         features = "downside risk" if own.get("features") == "downside" else "volatility"
         model = _MODELS[name].format(bar=bar, features=features)
-        return f"Regimes: the {own['n_states']} states of {model}."
+        others = [*own.get("markets", ()), *own.get("series", ())]
+        together = f", for each symbol together with {listed(others)}" if others else ""
+        return f"Regimes: the {own['n_states']} states of {model}{together}."
     return f"Regimes: your own, from {settings['detector_name']}."
 
 

@@ -1,6 +1,6 @@
 """The tables of a study. A new one is a `Section`, and a line here below any that it needs."""
 
-from . import _breadth, _edges, _evidence, _odds, _pooled, _positions, _risk, _today
+from . import _breadth, _edges, _evidence, _odds, _pooled, _positions, _questions, _risk, _today
 
 SECTIONS = {
     section.name: section
@@ -19,6 +19,8 @@ SECTIONS = {
         _evidence.BOOTSTRAP,
         _evidence.DIRECTIONS,
         _evidence.TRANSITIONS,
+        _questions.STATES,
+        _questions.FORECASTS,
         _odds.SECTION,
         _risk.SECTION,
         _risk.BREACHES,

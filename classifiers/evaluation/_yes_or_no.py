@@ -15,7 +15,7 @@ import pandas as pd
 import classifiers
 from _regimes_base.checks import known_name
 from _regimes_base.inference import lags_for, proportion
-from classifiers._design import Design
+from classifiers._design import Coding
 from classifiers._tables import MISSING
 from classifiers._timeline import Plan
 from classifiers.logistic._laplace import Cases, Prior
@@ -97,7 +97,11 @@ class YesOrNoModels:
     def logistic(self) -> ModelWalk:
         """``BayesianLogistic()``, without importing scikit-learn."""
         plan = Plan.thinning(self.rows.outcomes, self.first, None, self.rows.horizon)
-        cases = Cases.of(Design.of(self._with_variants, self.continuous), 2)
+        coding = Coding.of(self.rows.features, self.continuous)
+        design = coding.design(self.rows.features)
+        is_left_out = coding.sources == np.arange(len(self.continuous))[:, None]
+        variants = np.where(is_left_out, np.nan, design.values[-1])  # which it takes for the mean
+        cases = Cases.of(replace(design, values=np.vstack([design.values, variants])), 2)
         logits = walk_logistic(cases, self.rows.outcomes, self._to_variants(plan), Prior()).logits
         last = slice(len(plan.rows) - 1, len(plan.rows))
         low, high = (float(ends[0, 1]) for ends in logits.at(last).bounds(self.level))
@@ -136,7 +140,7 @@ class YesOrNoModels:
 
         outcomes, horizon = self.rows.outcomes, self.rows.horizon
         plan = Plan.of(outcomes, self.first, _SLOW_REFITS, None, horizon, _SLOW_GROWTH)
-        table = self._with_variants
+        table = self._with_variants()
         padded = np.append(outcomes, np.full(len(table) - len(outcomes), MISSING))
         data = (table, padded, np.arange(2), self._to_variants(plan))
         walked = self._walked(walk(estimator, *data, self.random_state, progress=False)[:, 1])
@@ -150,7 +154,6 @@ class YesOrNoModels:
         _, low, high = proportion(outcomes[known] == 1, self.level, lags_for(horizon))
         return walked._replace(low=low, high=high)
 
-    @cached_property
     def _with_variants(self) -> pd.DataFrame:
         """The features, then for each one the last row again, with that one at its usual value."""
         features = self.rows.features
@@ -163,7 +166,7 @@ class YesOrNoModels:
         return table
 
     def _to_variants(self, plan: Plan) -> Plan:
-        """``plan``, with its last model serving those variants too."""
+        """``plan``, with its last model also serving a variant of the last row for each feature."""
         n_rows, n_features = self.rows.features.shape
         starts, stops = (
             np.pad(each, (0, n_features), "edge") for each in (plan.starts, plan.stops)

@@ -27,6 +27,11 @@ class ForecastRule(Rule):
         super().__post_init__()
         vars(self).update(name=f"{self.verb}:{self.column}", needs=(self.column,))
 
+    def _why_not_without(self, columns: list[str]) -> str:
+        return (
+            f"The rule {self.name} needs a forecast or a series called {self.column!r}. Declare it."
+        )
+
     def _chances(self, prices: pd.DataFrame, low: float, high: float) -> Floats:
         if low > high:
             raise ValueError(f"low ({low:g}) must not be above high ({high:g}).")

@@ -111,9 +111,7 @@ class Rule(ABC):
         where, volatility = (dated_like(raw, given.pop(name, None)) for name in _SERIES)
         prices = price_table(raw)
         if lacking := [column for column in self.needs if column not in prices]:
-            raise ValueError(
-                f"The {self.name} rule needs each bar's {' and '.join(lacking)}. Pass whole bars."
-            )
+            raise ValueError(self._why_not_without(lacking))
         inside = mask_on(prices.index, where)
         positions = self.with_options(**given)._sized(prices, volatility)
         # Adding zero turns -0.0 into 0.0.
@@ -142,6 +140,9 @@ class Rule(ABC):
         ]
         series = [Parameter(name, by_name, default=None) for name in _SERIES]
         return Signature([Parameter(self._argument, by_place), *options, *series])
+
+    def _why_not_without(self, columns: list[str]) -> str:
+        return f"The {self.name} rule needs each bar's {' and '.join(columns)}. Pass whole bars."
 
     def _sized(self, prices: pd.DataFrame, volatility: pd.Series | None) -> NDArray[np.float64]:
         from ._sizing import sizing_volatility

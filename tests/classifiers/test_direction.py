@@ -144,7 +144,7 @@ def test_the_logistic_model_is_the_estimator_walked_forward(reverting):
     result = forecast_direction(X, y, model="logistic")
     expected = walk_forward(BayesianLogistic(), X, y, refit_every=21)["up"]
     np.testing.assert_allclose(result.probabilities, expected, atol=1e-5)
-    assert result.effects["last"] * (X["last"].iloc[-1] - X["last"].median()) < 0
+    assert result.effects["last"] * (X["last"].iloc[-1] - X["last"].mean()) < 0
 
 
 def test_other_spellings_of_up_and_down(noise):

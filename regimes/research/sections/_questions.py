@@ -1,5 +1,7 @@
 """The user's own forecasts, and what each regime of several markets is like."""
 
+from dataclasses import replace
+
 from regimes.forecasts.questions import Answer
 from regimes.research._document import Row, rows_of
 from regimes.research._symbol_study import SymbolStudy
@@ -40,7 +42,8 @@ def _forecast_rows(part: SymbolStudy) -> list[Row]:
 
 def _forecast_charts(part: SymbolStudy) -> Charts:
     drawn = (answer for answer in part.answers.values() if answer.values.count() > 1)
-    return {("forecast", answer.name): answer.plot for answer in drawn}
+    # Without the user's code, which the process that draws may lack.
+    return {("forecast", answer.name): replace(answer, code=()).plot for answer in drawn}
 
 
 def _state_rows(part: SymbolStudy) -> list[Row]:

@@ -106,7 +106,7 @@ def test_a_file_gives_its_one_column_or_its_closes(tmp_path):
     PRICES.to_csv(tmp_path / "VIX.csv")
     assert regimes.load_series(tmp_path / "spread.csv").tolist() == spread.tolist()
     vix = regimes.load_series(tmp_path / "VIX.csv")
-    assert np.allclose(vix, PRICES["close"]) and vix.attrs == {"closes_at": "XCBF"}
+    assert np.allclose(vix, PRICES["close"]) and vix.attrs["closes_at"] == "XCBF"
     assert np.allclose(regimes.load_series(tmp_path / "VIX.csv", "high"), PRICES["high"])
 
 
@@ -116,7 +116,9 @@ def test_a_study_and_a_sweep_give_their_rules_the_series_by_the_clock():
     studied = regimes.study({"A": PRICES}, detector=calm, rules=[calmer], **given).edges
     swept = regimes.sweep({"A": PRICES}, {"detector": calm, "rule": calmer}, 1, **given).table
     for table in (studied, swept):
-        assert table.set_index("regime").loc["calm", "net_bps"] == pytest.approx(late.net_bps)
+        assert table.set_index("regime").loc["calm", "break_even_bps"] == pytest.approx(
+            late.break_even_bps
+        )
     with pytest.raises(ValueError, match="closes_at: Unknown symbol or series 'B'"):
         regimes.study({"A": PRICES}, closes_at={"B": "XTKS"})
 

@@ -37,7 +37,7 @@ _DEFAULTS = {
 }
 _DETECTOR_KEYS = sorted(
     {name for detector in DETECTORS.values() for name in inspect.signature(detector).parameters}
-    - {"quantiles", "lookback", "series", "hindsight"}
+    - {"quantiles", "lookback", "hindsight"}
 )
 # Where a detector has an option of the same name, the rule's takes another key.
 _RENAMED = {name: f"rule_{name}" for name in _DETECTOR_KEYS} | {"threshold": "move_threshold"}
@@ -119,7 +119,7 @@ def _values(grid: Mapping[str, Any] | None) -> Values:
 
 
 def _listed(key: str, given: Any) -> list[Any]:
-    is_dated = key in ("detector", "cash_rate") and isinstance(given, pd.Series)
+    is_dated = key in ("detector", "series", "cash_rate") and isinstance(given, pd.Series)
     if is_dated or isinstance(given, str | Mapping) or not np.iterable(given):
         given = [given]
     elif isinstance(given, Set):
@@ -185,6 +185,8 @@ def _labeller(name: str, base: Any, chosen: Settings) -> Labeller:
             "trades on, use move_threshold."
         )
     detector = dataclasses.replace(base, **options) if options else base
+    if isinstance(series := chosen.get("series"), pd.Series):
+        chosen = {**chosen, "series": series.name}
     return Labeller({"detector": name, **chosen}, detector)
 
 

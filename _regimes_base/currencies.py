@@ -21,7 +21,7 @@ _SPELLINGS = {
     **{"US$": "USD", "C$": "CAD", "CA$": "CAD", "A$": "AUD", "AU$": "AUD", "NZ$": "NZD"},
     **{"HK$": "HKD", "S$": "SGD", "R$": "BRL", "$": "$"},
 }
-_KEY = "currency"  # in the attrs of prices
+_KEY, _CONVERTED = "currency", "converted_from"  # in the attrs of prices
 _WORD = re.compile(r"[A-Z]{0,2}\$|[€£₹₩円]|[^\W\d_円]+")
 
 
@@ -63,10 +63,17 @@ def currency_of(prices: object) -> str | None:
     return getattr(prices, "attrs", {}).get(_KEY)
 
 
-def in_currency(prices: pd.DataFrame, code: str) -> pd.DataFrame:
+def is_converted(prices: object) -> bool:
+    """Whether ``prices`` hold an exchange rate, which was some hours old at each close."""
+    return _CONVERTED in getattr(prices, "attrs", {})
+
+
+def in_currency(prices: pd.DataFrame, code: str, converted_from: str = "") -> pd.DataFrame:
     """``prices`` marked as being in the currency ``code``. Their numbers stay as they are."""
     marked = prices.copy(deep=False)
     marked.attrs = {**prices.attrs, _KEY: code}
+    if converted_from:
+        marked.attrs[_CONVERTED] = converted_from
     return marked
 
 

@@ -68,8 +68,8 @@ def first_guess(settings: Mapping[str, Any], bar: str) -> str:
 
 
 def _watched(quantile: Mapping[str, Any], bar: str) -> str:
-    if quantile["series"] is not None:
-        return f"the series {quantile['series'].name or 'that you gave'}"
+    if (series := quantile["series"]) is not None:
+        return f"the series {getattr(series, 'name', series) or 'that you gave'}"
     return f"the volatility of the last {count(quantile['window'], bar)}"
 
 

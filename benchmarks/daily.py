@@ -19,7 +19,7 @@ from benchmarks.markets import index_files
 from benchmarks.processes import output_of, regimes_command, scratch
 from benchmarks.race import Entrants, Race
 from benchmarks.tables import header, row
-from regimes.daily._job import statements_of
+from regimes.daily._statements import ENTRIES, statements_of
 from regimes.daily.ledger._database import writing
 from regimes.daily.ledger._keeping import keep
 from regimes.daily.ledger._record import ROW, against_backtest
@@ -32,7 +32,10 @@ TEN_YEARS = 2520
 def ledger_of(n_evenings: int) -> Path:
     """A ledger of three indices up to the day before their last, with one day's figures on all."""
     study = regimes.study(index_files(), "1999-01-01")
-    statements, path = statements_of(study), scratch() / f"{n_evenings} evenings.db"
+    statements, path = (
+        statements_of(study, study.document("today", ENTRIES)),
+        scratch() / f"{n_evenings} evenings.db",
+    )
     days = min((market.prices.index for market in study.markets.values()), key=lambda d: d[-1])
     with writing(path) as database:
         for day in days[-n_evenings - 1 : -1]:

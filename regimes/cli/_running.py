@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import typer
 
+from _regimes_base.plain_text import on_one_line
+
 from . import _flags as flags
 
 if TYPE_CHECKING:
@@ -40,6 +42,7 @@ class Command(NamedTuple):
     """A command, whose work is ``run`` in ``commands/_<name>.py``.
 
     ``run`` is given the settings, and by name each flag that is not a setting, such as ``json``.
+    If it fails, the module's ``after_failure`` is given the message, the settings and those flags.
     """
 
     name: str
@@ -67,26 +70,39 @@ def _run(command: str, given: dict[str, Any]) -> Status:
     verbose = given.pop("verbose")
     _log_to_stderr(verbose)
     usage_errors: tuple[type[Exception], ...] = ()
+    module, settings, own = None, None, {}
     try:
         from regimes.research._method import SettingsError
 
         from ._settings_file import read_settings
 
         usage_errors = (SettingsError,)
-        work = import_module(f"{__package__}.commands._{command}").run
-        own = {name: given.pop(name) for name in list(inspect.signature(work).parameters)[1:]}
-        return work(read_settings(given.pop("config"), **given), **own)
+        module = import_module(f"{__package__}.commands._{command}")
+        own = {name: given.pop(name) for name in list(inspect.signature(module.run).parameters)[1:]}
+        settings = read_settings(given.pop("config"), **given)
+        return module.run(settings, **own)
     except KeyboardInterrupt:
         print("regimes: interrupted", file=sys.stderr)
         return Status.INTERRUPTED
     except Exception as error:
         expected = isinstance(error, ValueError | OSError | ImportError | MemoryError)
-        if not (own_fault := _in_own_code(error)) and not expected:
+        own_fault = _in_own_code(error)
+        message = " ".join((own_fault or _one_line(error) or type(error).__name__).split())
+        if hasattr(module, "after_failure"):
+            module.after_failure(message, settings, own)
+        if not own_fault and not expected:
             raise
         if verbose:
             logging.getLogger("regimes").exception("Stopped by:")
-        print(f"regimes: {' '.join((own_fault or _one_line(error)).split())}", file=sys.stderr)
+        print(f"regimes: {on_one_line(message)}", file=sys.stderr)
         return Status.BAD_USAGE if isinstance(error, usage_errors) else Status.FAILED
+
+
+class _PlainFormatter(logging.Formatter):
+    """A message may quote a name from a file, which must not steer the terminal."""
+
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return f"regimes: {on_one_line(record.message)}"
 
 
 def _in_own_code(error: Exception) -> str | None:
@@ -107,6 +123,8 @@ def _one_line(error: Exception) -> str:
 def _log_to_stderr(verbose: bool) -> None:
     # Other libraries' warnings, such as on a page that Yahoo sent, would pass for ours.
     others = logging.WARNING if verbose else logging.ERROR
-    logging.basicConfig(format="regimes: %(message)s", level=others, force=True)
+    handler = logging.StreamHandler()
+    handler.setFormatter(_PlainFormatter())
+    logging.basicConfig(handlers=[handler], level=others, force=True)
     for name in _PACKAGES:
         logging.getLogger(name).setLevel(logging.INFO if verbose else logging.WARNING)

@@ -258,6 +258,11 @@ class Settings(_FileTable, TermsOptions, Method):
         return self.model_dump(include=_READING)
 
     @property
+    def file(self) -> Path | None:
+        """The settings file, if there is one."""
+        return self._file
+
+    @property
     def typed(self) -> frozenset[str]:
         """Those that were given as flags, and so are meant for this very command."""
         return self._typed

@@ -71,7 +71,7 @@ def table(rows: Iterable[Mapping[str, object]], minor: Collection[str] = ()) -> 
     if not rows:
         return
     names = list(dict.fromkeys(name for row in rows for name in row))
-    cells = [[formats.printable(str(row.get(name, ""))) for name in names] for row in rows]
+    cells = [[formats.on_one_line(str(row.get(name, ""))) for name in names] for row in rows]
     columns, console = list(zip(names, *cells, strict=True)), _console()
     widths = [max(map(cell_len, column)) for column in columns]
     if minor and sum(widths) + len(widths) - 1 > console.width:

@@ -10,7 +10,6 @@ import pandas as pd
 
 from _regimes_base.series import is_slower_than_daily
 from regimes.data import Market
-from regimes.data import _calendars as calendars
 from regimes.research._document import Row
 from regimes.research._symbol_study import SymbolStudy
 
@@ -106,4 +105,4 @@ def _next_day(market: Market) -> pd.Timestamp:
     dates = market.prices.index
     if is_slower_than_daily(dates[-22:]):
         return dates[-1] + (dates[-1] - dates[-2])
-    return calendars.next_day(dates, market.calendar, dates[-1])
+    return market.next_bar(dates[-1]).day

@@ -2,13 +2,12 @@
 
 import dataclasses
 import datetime
+from collections.abc import Mapping
 
 import pandas as pd
 
 from regimes.data import Market
 from regimes.data import _calendars as calendars
-from regimes.data._calendars import LastBar as LastBar
-from regimes.data._calendars import missing_bars as missing_bars
 from regimes.report.sentences import _formats as formats
 
 _FEWEST_BARS = 3  # to tell how long one is
@@ -55,6 +54,17 @@ def marked_if_behind(market: Market, end: datetime.date | None = None) -> Market
     return dataclasses.replace(market, stale=True, notices=(*market.notices, notice))
 
 
-def last_bar(market: Market) -> LastBar:
-    """When the market's last bar finishes."""
-    return market.last_bar
+def on_finished_bars(markets: Mapping[str, Market]) -> dict[str, Market]:
+    """A portfolio's markets, without a bar that may be running on a day that another has closed.
+
+    So a coin, whose day never ends before New York's, counts at its last finished close.
+    """
+    now = calendars.utc_now()
+    running = {symbol for symbol, market in markets.items() if now < market.last_bar.finished_at}
+    closed = {market.prices.index[-1].date() for s, market in markets.items() if s not in running}
+    return {
+        symbol: dataclasses.replace(market, prices=market.prices.iloc[:-1])
+        if symbol in running and market.prices.index[-1].date() in closed
+        else market
+        for symbol, market in markets.items()
+    }

@@ -1,145 +1,202 @@
-"""One run of the daily job: positions and events, and the ledger's part in them."""
+"""One run of the daily job: its orders and news, worked out and remembered in one transaction."""
+
+from __future__ import annotations
 
 import sqlite3
-from collections.abc import Mapping
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import pandas as pd
 
-import strategies
+from regimes.detectors import detector_name
 from regimes.report._study import Study
 from regimes.report.sentences import _news as news
-from regimes.report.sentences._conclusions import moves
+from regimes.report.sentences import _orders as worded
+from regimes.research._changes import Event
 from regimes.research._document import Document, Row
 
-from ._events import Event
-from ._forecasts import ENTRIES, RISK_BEFORE, labeller_of, statements
-from ._looks import Look, look, since_last_run
-from ._positions import Position, positions
-from .ledger import _memory as memory
-from .ledger._database import writing
-from .ledger._keeping import keep
+from ._following import Followed, Tonight, follow
+from ._labels import strategy_model
+from ._memory import JobMemory
+from ._results import MOST_SYMBOLS_IN_DETAIL, EveningResult, evening_document
+from ._statements import ENTRIES, statements_of, traded_markets
+from ._symbol_news import WATCHED, SymbolNews, snapshots, symbol_news
+from ._targets import targets_of
+from .ledger import _accounts as accounts
+from .ledger import _outbox as outbox
+from .ledger._accounts import JobAccount, JobRun, ToldNews
+from .ledger._keeping import RecordedMarket, keep
 from .ledger._record import paper_records
-from .ledger._statements import Statement
-
-MOST_SYMBOLS_IN_DETAIL = 10
-
-_OWN_TABLES = (ENTRIES.name, RISK_BEFORE.name, "breadth", "positions", "strategy")
 
 
 def run_job(
     study: Study,
-    ledger: Path | None,
+    memory: JobMemory,
     now: pd.Timestamp,
     *,
-    n_urls: int = 0,
+    destinations: Sequence[int] = (),
     full: bool = False,
     one_line: bool = False,
 ) -> Document:
-    """The study's "today" with positions, its "edges" and the "events"; a ``ledger`` keeps them.
+    """The study's "today" with positions, and the "orders" and "events" that are new.
 
     Unless ``full``, many symbols get brief rows: with ``one_line``, just what a line shows.
     """
-    in_detail = len(study.parts) <= MOST_SYMBOLS_IN_DETAIL
-    own = [RISK_BEFORE, ENTRIES] if ledger else [RISK_BEFORE]
-    without = ["records"] if one_line and not (full or in_detail) else []
-    document = study.document(
-        "today", "positions", "breadth_today", *own, full=full or in_detail, without=without
-    )
-    today, risks = _by_symbol(document, "today"), _by_symbol(document, RISK_BEFORE.name)
-    holdings, standings = positions(study, in_detail), _by_symbol(document, "positions")
-    markets, looks, is_chosen = study.markets, {}, not study.strategy.is_default
-    for symbol, holding in holdings.items():
-        verdict = {
-            name: standings[symbol][name] for name in ("position_verdict", "position_conclusion")
-        }
-        row = today[symbol] | verdict
-        looks[symbol] = look(row, risks[symbol], holding, markets[symbol], is_chosen)
-    left_out = [
-        Event(source, "data", None, f"Left out. {message}", "left out", f"{now:%Y-%m-%d}")
-        for source, message in document.failures.items()
-    ]
-    if ledger is not None:
-        said = _statements(study, document, holdings)
-        with writing(ledger) as database:
-            memory.subscribe(database, n_urls, now)
-            looks = _kept(database, looks, said, now)
-            left_out = [event for event in left_out if not memory.is_known(database, event)]
-            memory.add_events(database, _all_events(looks, left_out), now)
-
-    tables = {name: table for name, table in document.tables.items() if name not in _OWN_TABLES}
-    if is_chosen:
-        tables["rule"] = document.tables["strategy"]
-    tables["today"] = pd.DataFrame(_row(each, study.strategy.terms) for each in looks.values())
-    tables["events"] = _events_table(_all_events(looks, left_out))
-    return replace(document, tables=tables)
+    full = full or len(study.parts) <= MOST_SYMBOLS_IN_DETAIL
+    own = [WATCHED, ENTRIES] if memory.is_ledger else [WATCHED]
+    without = ["records"] if one_line and not full else []
+    document = study.document("positions", "breadth_today", *own, full=full, without=without)
+    run = _Run(study, document, memory, now)
+    said = statements_of(study, document) if memory.is_ledger else {}
+    with memory.writing() as database:
+        outbox.subscribe(database, destinations, now)
+        result = run.continue_account(database, keep(database, traded_markets(study), said, now))
+    return evening_document(study, document, result)
 
 
-def statements_of(study: Study) -> dict[str, list[Statement]]:
-    """What a study says of each symbol."""
-    document = study.document("today", ENTRIES, full=False, without=["records"])
-    return _statements(study, document, positions(study, with_flips=False))
+def note_failure(
+    memory: JobMemory, message: str, now: pd.Timestamp, destinations: Sequence[int]
+) -> None:
+    """Make an event of a run that failed, once a day however often it is tried again."""
+    event = Event("regimes", "failure", None, message, "", f"{now:%Y-%m-%d}")
+    with memory.writing() as database:
+        outbox.subscribe(database, destinations, now)
+        outbox.add_event(database, event, news.news(event), now)
 
 
-def _by_symbol(document: Document, table: str) -> dict[str, Row]:
-    return {row["symbol"]: row for row in document.rows(table)}
+@dataclass(frozen=True)
+class _Run:
+    study: Study
+    document: Document
+    memory: JobMemory
+    now: pd.Timestamp
 
+    def continue_account(
+        self, database: sqlite3.Connection, recorded: Mapping[str, RecordedMarket]
+    ) -> EveningResult:
+        """Give the orders, find the news, and store both."""
+        models = {symbol: self._position_model(symbol, each) for symbol, each in recorded.items()}
+        by_market = {recorded[symbol].id: model for symbol, model in models.items()}
+        run = JobRun(
+            self.memory.settings_file,
+            self.memory.names_the_symbols,
+            self._strategy,
+            self._is_portfolio,
+            by_market,
+        )
+        account = accounts.recall(database, self.memory.path.parent, run)
+        tonight = self._tonight(account, recorded)
+        first_day = min(target.as_of for target in tonight.targets.values())
+        earlier = accounts.orders_since(database, account.number, first_day)
+        followed = follow(account, tonight, accounts.order_numbers(database))
+        accounts.add_orders(database, account.number, followed.orders, self.now)
 
-def _statements(
-    study: Study, document: Document, holdings: Mapping[str, Position]
-) -> dict[str, list[Statement]]:
-    """For each symbol, what its forecasters say, and then its position."""
-    today, entries = _by_symbol(document, "today"), _by_symbol(document, ENTRIES.name)
-    labeller = labeller_of(study)
-    return {
-        symbol: [
-            *statements(labeller, study.parts[symbol], today[symbol], entries[symbol]),
-            holding.statement,
+        by_model = paper_records(database, [model for model in models.values() if model])
+        papers = {symbol: by_model[model] for symbol, model in models.items() if model in by_model}
+        found = self._news(account, recorded, papers)
+        events = self._store_events(database, found, followed)
+        accounts.remember(database, self._continued(account, followed, found, recorded), self.now)
+        days = {target.symbol: target.as_of for target in tonight.targets.values()}
+        return EveningResult(
+            {symbol: each.id for symbol, each in recorded.items()},
+            followed,
+            [order for order in earlier if order.as_of >= days.get(order.symbol, tonight.as_of)],
+            events,
+            {symbol: each.told for symbol, each in found.items()},
+            papers,
+            is_first=not account.positions,
+            is_changed=bool(account.strategy) and account.strategy != self._strategy,
+        )
+
+    @cached_property
+    def _strategy(self) -> str:
+        model = strategy_model(self.study)
+        return f"{model.label} {model.recipe}".strip()
+
+    @property
+    def _detector(self) -> str:
+        return detector_name(self.study.strategy.detector)
+
+    @property
+    def _is_portfolio(self) -> bool:
+        return self.study.portfolio is not None
+
+    def _position_model(self, symbol: str, recorded: RecordedMarket) -> int | None:
+        has_one = self.memory.is_ledger and symbol in self.study.decisions
+        return recorded.models[-1].id if has_one else None
+
+    def _tonight(self, account: JobAccount, recorded: Mapping[str, RecordedMarket]) -> Tonight:
+        targets = {recorded[s].id: each for s, each in targets_of(self.study, self.now).items()}
+        return Tonight(
+            targets,
+            {each.id: each.bars for each in recorded.values()},
+            frozenset(self.document.failures.keys() - self.study.decisions.keys()),
+            self.study.strategy.terms,
+            self._is_portfolio,
+            account.strategy == self._strategy and account.positions.keys() <= targets.keys(),
+        )
+
+    def _news(
+        self,
+        account: JobAccount,
+        recorded: Mapping[str, RecordedMarket],
+        papers: Mapping[str, Row],
+    ) -> dict[str, SymbolNews]:
+        watched, standing = map(self.document.by_symbol, (WATCHED.name, "positions"))
+        found = {}
+        for symbol, today in self.document.by_symbol("today").items():
+            own, market = watched[symbol]["watched"], recorded[symbol]
+            verdict = (
+                None if self.study.strategy.is_default else standing[symbol]["position_verdict"]
+            )
+            record = papers.get(symbol, {}).get("outside")
+            before, now = snapshots(today, own, self.study[symbol].market, verdict, record)
+            last = account.news.get(market.id) or ToldNews(before, before.as_of, [])
+            if account.detector not in ("", self._detector):  # its regimes are not these
+                alike = now if last.snapshot.as_of == now.as_of else before
+                seen = last.snapshot._replace(regime=alike.regime, verdicts=alike.verdicts)
+                last = last._replace(snapshot=seen)
+            found[symbol] = symbol_news(last, now, own, market)
+        return found
+
+    def _store_events(
+        self, database: sqlite3.Connection, found: Mapping[str, SymbolNews], followed: Followed
+    ) -> list[Event]:
+        """Each order is an event. What lasts for days, as a failed source does, is one each day."""
+        told = [(order.event, order.news) for order in followed.orders]
+        told += [(event, news.news(event)) for each in found.values() for event in each.events]
+        for event, text in told:
+            outbox.add_event(database, event, text, self.now)
+        events = [event for event, _ in told]
+        day = f"{self.now:%Y-%m-%d}"
+        daily = [
+            Event(source, "data", None, f"Left out. {message}", "left out", day)
+            for source, message in self.document.failures.items()
         ]
-        for symbol, holding in holdings.items()
-    }
+        if followed.is_halted:
+            daily.append(
+                Event("portfolio", "data", None, worded.halt(followed.obstacles), "halt", day)
+            )
+        return events + [e for e in daily if outbox.add_event(database, e, news.news(e), self.now)]
 
-
-def _kept(
-    database: sqlite3.Connection,
-    looks: Mapping[str, Look],
-    said: Mapping[str, list[Statement]],
-    now: pd.Timestamp,
-) -> dict[str, Look]:
-    """Add what was ``said`` to the ledger, and hold each look against its last run."""
-    kept = keep(database, {symbol: each.market for symbol, each in looks.items()}, said, now)
-    papers = paper_records(database, [each.models[-1].id for each in kept.values()])
-    return {
-        symbol: since_last_run(database, seen, kept[symbol], papers[kept[symbol].models[-1].id])
-        for symbol, seen in looks.items()
-    }
-
-
-def _all_events(looks: Mapping[str, Look], left_out: list[Event]) -> list[Event]:
-    return [*(event for each in looks.values() for event in each.events), *left_out]
-
-
-def _events_table(found: list[Event]) -> pd.DataFrame:
-    rows = [(*event, news.news(event._asdict())) for event in found]
-    return pd.DataFrame(rows, columns=[*Event._fields, "text"], dtype=object)
-
-
-def _row(seen: Look, terms: strategies.Terms) -> Row:
-    today, holding, now = seen.today, seen.holding, seen.now
-    held = 0.0 if terms.round_trip else now.held or 0.0
-    last_moves = moves(today)
-    if now.since != f"{seen.market.prices.index[-2]:%Y-%m-%d}":  # the news goes further back
-        last_moves[0] = f"In the last {today['bar']}: {last_moves[0]}"
-    return {
-        **today,
-        "position": holding.decision.target,
-        "trade": holding.decision.target - held,
-        "fill": terms.fill,
-        "position_rule": holding.decision.rule,
-        "position_flips": holding.flips.zones,
-        "flips_assume_regime": holding.flips.assume_regime,
-        "warnings": [*today["warnings"], *filter(None, [holding.warning])],
-        "changes_since": now.since,
-        "changes": [*(now.said or [news.NO_NEWS]), *last_moves],
-    }
+    def _continued(
+        self,
+        account: JobAccount,
+        followed: Followed,
+        found: Mapping[str, SymbolNews],
+        recorded: Mapping[str, RecordedMarket],
+    ) -> JobAccount:
+        told = {key: each for key, each in account.news.items() if key in followed.positions}
+        for symbol, each in found.items():
+            last = account.news.get(recorded[symbol].id, each.told)
+            told[recorded[symbol].id] = max(each.told, last, key=lambda news: news.snapshot.as_of)
+        account = replace(account, detector=self._detector, news=told)
+        if followed.is_halted:
+            return account
+        return replace(
+            account,
+            strategy=self._strategy,
+            drifts=self._is_portfolio,
+            positions=followed.positions,
+        )

@@ -1,20 +1,25 @@
 """A record of forecasts and positions that is only ever added to, and their score."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
 
+from regimes.data import Market
 from regimes.data import _calendars as calendars
 from regimes.report._study import Study
 
-from ._job import statements_of
+from ._statements import ENTRIES, statements_of, traded_markets
 from .ledger._database import frame, reading, writing
 from .ledger._keeping import keep
+from .ledger._markets import PriceArrays, recognise
 from .ledger._record import comparison, direction_record
 
 _ENTRY_COLUMNS = """symbol, as_of, model, kind, horizon, subject, value, low, high, baseline,
     made_at, live, outcome_date, outcome, scored_at"""
+_ORDER_COLUMNS = """account, symbol, as_of, trade, fill, held, target, amends, shares, price,
+    amount, given_at"""
 _CORRECTIONS = """
     SELECT symbol, as_of, model, kind, horizon, subject, old.date AS date_before,
         old.outcome AS outcome_before, new.date AS outcome_date, new.outcome, new.scored_at
@@ -50,8 +55,8 @@ class Ledger:
     def update(self, study: Study, *, now: pd.Timestamp | None = None) -> int:
         """Add the study's forecasts and positions, and score earlier ones.
 
-        The position is the winning rule's where the verdict is an edge, and flat elsewhere. The
-        first entry for a symbol, day and model stands. ``now`` needs a time zone.
+        The position is that of the default strategy, as in ``study[symbol].positions``. The first
+        entry for a symbol, day and model stands. ``now`` needs a time zone.
 
         Returns
         -------
@@ -59,9 +64,11 @@ class Ledger:
             How many symbols had a new forecast.
         """
         now = calendars.utc_now() if now is None else now.tz_convert("UTC")
-        said = statements_of(study)
+        said = statements_of(
+            study, study.document("today", ENTRIES, full=False, without=["records"])
+        )
         with writing(self.path) as database:
-            kept = keep(database, study.markets, said, now)
+            kept = keep(database, traded_markets(study), said, now)
         return sum(each.added[0] for each in kept.values())
 
     def forecasts(self) -> pd.DataFrame:
@@ -83,6 +90,11 @@ class Ledger:
         figures = dict.fromkeys(("low", "high", "baseline", "outcome"), float)
         return table.astype({"live": bool, **figures})
 
+    def orders(self) -> pd.DataFrame:
+        """Every order that the daily job has given, oldest first. Each job has its ``account``."""
+        table = self._table(f"SELECT id AS number, {_ORDER_COLUMNS} FROM orders ORDER BY id")
+        return table.astype({"amends": "Int64", "shares": float, "price": float, "amount": float})
+
     def corrections(self) -> pd.DataFrame:
         """Each outcome that superseded another when prices were corrected, beside the old one."""
         return self._table(_CORRECTIONS)
@@ -96,20 +108,26 @@ class Ledger:
         with reading(self.path) as database:
             return direction_record(database)
 
-    def against_backtest(self) -> pd.DataFrame:
+    def against_backtest(self, *, markets: Iterable[Market] | None = None) -> pd.DataFrame:
         """The live record of every kind of entry, beside the backtest's.
 
         ``outside`` is "worse" or "better" where ``live`` has left the range from ``allowed_low``
-        to ``allowed_high``, in which it would lie 999 times in 1,000 if the backtest held.
+        to ``allowed_high``, in which it would lie 999 times in 1,000 if the backtest held. Give
+        ``markets`` to leave out every other, whatever the ledger calls them.
         """
         with reading(self.path) as database:
-            return comparison(database)
+            if markets is None:
+                return comparison(database, None)
+            known = recognise(
+                database, {each.name: PriceArrays.of(each.prices) for each in markets}
+            )
+            return comparison(database, {each.id for each in known.values()})
 
     def _table(self, query: str) -> pd.DataFrame:
         with reading(self.path) as database:
             table = frame(database, query)
         for column in table.columns.intersection(["as_of", "date_before", "outcome_date"]):
             table[column] = pd.to_datetime(table[column])
-        for column in table.columns.intersection(["made_at", "scored_at"]):
+        for column in table.columns.intersection(["made_at", "scored_at", "given_at"]):
             table[column] = pd.to_datetime(table[column], utc=True)
         return table

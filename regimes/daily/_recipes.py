@@ -10,20 +10,22 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from .ledger._statements import Model
+from .ledger._statements import ModelIdentity
 
 _OUR_PACKAGES = ("regimes", "strategies", "classifiers")
 _DEEPEST = 12
 _LONGEST = 200  # a longer collection is data
 
 
-def model_of(label: str, *parts: object) -> Model:
+def model_of(label: str, *parts: object) -> ModelIdentity:
     """The model made of ``parts``: of their code, and the values and code that it refers to."""
     reader = _Reader()
     text = "\n".join(reader.words(parts, 0))
     if not (reader.has_code or reader.has_data):
-        return Model(label)
-    return Model(label, hashlib.sha256(text.encode(errors="replace")).hexdigest(), reader.has_data)
+        return ModelIdentity(label)
+    return ModelIdentity(
+        label, hashlib.sha256(text.encode(errors="replace")).hexdigest(), reader.has_data
+    )
 
 
 class _Reader:

@@ -36,6 +36,10 @@ class Document:
         """The rows of one table."""
         return self.tables[table].to_dict("records")
 
+    def by_symbol(self, table: str) -> dict[str, Row]:
+        """The rows of a table that has one for each symbol."""
+        return {row["symbol"]: row for row in self.rows(table)}
+
     def marked(self, labels: Causality, rules: Causality) -> Self:
         """With what is known of look-ahead in the settings, and any hindsight in every table."""
         hindsight, tables = "hindsight" in (labels, rules), self.tables

@@ -324,7 +324,12 @@ class SymbolStudy(Result):
             found += [forecasts.of_variance(risk, bars, self.first) for bars in horizons]
             limits, returns = risk.value_at_risk(1, tail), self.close.pct_change()
             found.append(forecasts.of_loss(limits, returns, tail, self.first))
-        return tuple(found)
+        return (*found, *self.own_forecasts)
+
+    @property
+    def own_forecasts(self) -> tuple[Forecast, ...]:
+        """Those of the events that the settings ask about."""
+        return ()
 
     @cached_property
     def models(self) -> classifiers.ModelComparison | None:

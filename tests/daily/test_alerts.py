@@ -34,7 +34,7 @@ def test_news_is_sent_once_and_again_after_a_failure(job, inbox, memory):
     assert [job.run(line).exit_code for _ in range(2)] == [0, 0]
     ((_, message),) = inbox.messages
     first, second = (f"{day.date()}" for day in PRICES.index[N - 1 : N + 1])
-    assert f"x, {first}: The position went from short 100% to long 100%." in message
+    assert f"x, {first}: The position went from flat to long 100%. Buy 100%" in message
     assert f"x, {second}: The position went from long 100% to short 100%." in message
 
 

@@ -42,19 +42,22 @@ def test_weights_drift_without_a_trade_and_the_book_is_scored_as_one(job):
         today, is_monday = pd.DataFrame(found["today"]), n == 386
         assert today["position"].tolist() == pytest.approx(BOOK.weights.iloc[n - 1].tolist())
         assert today["trade"].tolist() == pytest.approx(BOOK.trades.iloc[n - 1].tolist())
-        assert any(event["kind"] == "position" for event in found["events"]) == is_monday
+        assert any(event["kind"] == "position" for event in found["events"]) == (
+            is_monday or n == 384
+        )
     (record,) = job.ledger.against_backtest().query("kind == 'position'").to_dict("records")
     assert (record["symbol"], record["scored"]) == ("portfolio", 3)
     assert record["total_return"] == pytest.approx(
         BOOK.equity.iloc[386] / BOOK.equity.iloc[383] - 1
     )
-    assert "by the portfolio" in job.run("today x.csv --config job.toml --ledger ledger.db").stdout
+    assert "The portfolio\n" in job.run("today x.csv --config job.toml --ledger ledger.db").stdout
 
 
 @pytest.mark.slow
 def test_a_missed_rebalancing_is_made_up_for(job):
     evening(job, 384)
-    drifted = strategies.portfolio(CLOSES[383:387], BOOK.weights.iloc[383].to_dict(), 0).weights
+    held = BOOK.weights.iloc[383].to_dict()
+    drifted = strategies.portfolio(CLOSES[383:387], held, 0, rebalance="never").weights
     trades = [row["trade"] for row in evening(job, 387)["today"]]
     assert trades == pytest.approx((BOOK.weights.iloc[386] - drifted.iloc[-1]).tolist(), abs=3e-4)
     assert min(map(abs, trades)) > 1e-3
@@ -72,13 +75,15 @@ def test_the_flag_is_that_of_the_backtest(job):
 
 @pytest.mark.slow
 def test_a_small_trade_adds_up_and_is_not_given_twice(job):
-    job.save(CLOSES)
     line = "today x.csv --portfolio --rule buy-and-hold --ledger ledger.db"
+    job.save(CLOSES[:-1])
+    job.run(line)
+    job.save(CLOSES)
     said = job.run(f"{line} --only-changes").stdout
     before, after, trade = map(float, re.findall(r"([\d.]+)%", said)[:3])
     assert (after, abs(after - before)) == (50, pytest.approx(trade, abs=0.011))
     said = job.run(line).stdout
-    assert (said.count("do not place it twice"), said.count("After costs it made")) == (2, 1)
+    assert (said.count("do not place them twice"), said.count("This is order")) == (1, 2)
 
 
 def test_a_book_is_not_traded_without_one_of_its_sources(job):
@@ -116,8 +121,9 @@ def test_large_books_are_told_apart_by_their_members_who_may_change(job):
 @pytest.mark.slow
 def test_a_symbol_too_new_to_study_keeps_its_place_in_the_book(job):
     closes = CLOSES[:390].assign(new=CLOSES.iloc[:390, 0][-100:] + 50)
-    closes.to_csv("three.csv")
+    job.save(closes, "three.csv")
     result = job.run("today three.csv --portfolio --rule buy-and-hold --rebalance daily --json")
     results = json.loads(result.stdout)
     assert [row["position"] for row in results["today"]] == pytest.approx([1 / 3, 1 / 3])
-    assert "The portfolio is long 33.33% in it." in results["failures"]["new"]
+    assert [order["trade"] for order in results["orders"]] == pytest.approx([1 / 3] * 3)
+    assert results["failures"].keys() == {"new"}

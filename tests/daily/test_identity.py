@@ -7,7 +7,7 @@ import pytest
 
 import regimes
 from regimes.daily._recipes import model_of
-from regimes.daily.ledger._statements import Model
+from regimes.daily.ledger._statements import ModelIdentity
 from tests.daily.plain import PRICES, show
 
 OTHER = regimes.synthetic_prices(400, start="2020-01-06", random_state=1)
@@ -117,4 +117,4 @@ def test_an_edited_rule_is_a_new_model_but_a_comment_is_no_edit(job, tmp_path):
 
 
 def test_a_built_in_model_is_known_by_its_label_alone():
-    assert model_of("x", regimes.QuantileDetector(window=5)) == Model("x")
+    assert model_of("x", regimes.QuantileDetector(window=5)) == ModelIdentity("x")

@@ -81,7 +81,7 @@ def test_a_symbol_stays_text_and_rows_cannot_be_rewritten(ledger):
     name = "x'); DROP TABLE forecasts; --"
     run(ledger, 800, name=name)
     with closing(sqlite3.connect(ledger.path)) as database:
-        assert database.execute("PRAGMA user_version").fetchone() == (2,)
+        assert database.execute("PRAGMA user_version").fetchone() == (3,)
         with pytest.raises(sqlite3.IntegrityError, match="never rewritten"):
             database.execute("UPDATE forecasts SET p_up = 1")
     assert ledger.forecasts()["symbol"].tolist() == [name]
@@ -92,7 +92,7 @@ def test_a_symbol_stays_text_and_rows_cannot_be_rewritten(ledger):
     ("script", "message"),
     [
         ("CREATE TABLE theirs (x)", "another program's database"),
-        ("PRAGMA application_id = 1380404563; PRAGMA user_version = 3", "Upgrade regimes"),
+        ("PRAGMA application_id = 1380404563; PRAGMA user_version = 4", "Upgrade regimes"),
         (None, "not a database"),
     ],
 )

@@ -26,16 +26,16 @@ def with_last(prices, factor):
 
 
 def test_each_kind_is_settled_at_its_own_horizon(ledger):
-    labels = pd.Series(pd.Categorical(["low"] * 204 + ["high"] * 196), PRICES.index)
+    is_high = pd.Series([0.0] * 204 + [1.0] * 196, PRICES.index)
     entries = (
         Entry("direction", 0.6, baseline=0.5),
         Entry("value_at_risk", 0.02, 2, "0.01"),
         Entry("variance", 1e-3, 5, baseline=2e-3),
-        Entry("regime", 0.3, 5, "high", baseline=0.1),
     )
     settled = []
     for n in range(200, 206):
-        show(ledger, PRICES[:n], says(*entries, labels=labels[:n]))
+        odds = Entry("regime", 0.3, 5, "high", baseline=0.1, outcomes=is_high[:n].shift(-5))
+        show(ledger, PRICES[:n], says(*entries, odds))
         settled.append(int(ledger.entries()["outcome"][:4].count()))
     variance = (np.log1p(MOVES.iloc[200:205]) ** 2).sum()
     assert settled == [0, 1, 2, 2, 2, 4]
@@ -49,12 +49,11 @@ def test_each_kind_is_settled_at_its_own_horizon(ledger):
 
 
 def test_regime_odds_wait_for_their_own_detector(ledger):
-    labels = pd.Series(pd.Categorical(["low"] * 400), PRICES.index)
-    odds = Entry("regime", 0.3, 5, "low", baseline=0.1)
-    show(ledger, PRICES[:200], says(odds, labels=labels[:200]))
+    odds = Entry("regime", 0.3, 5, "low", baseline=0.1, outcomes=pd.Series(1.0, PRICES.index))
+    show(ledger, PRICES[:200], says(odds))
     show(ledger, PRICES[:300], holds(1.0))
     assert np.isnan(outcomes(ledger)[0])
-    show(ledger, PRICES[:301], says(odds, labels=labels[:301]))
+    show(ledger, PRICES[:301], says(odds))
     assert outcomes(ledger)[0] == 1
 
 

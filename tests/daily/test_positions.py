@@ -9,7 +9,7 @@ import pytest
 import regimes
 import strategies
 
-PLANTED = regimes.synthetic_prices(1000, edge_bps=60, start="2020-01-06")
+PLANTED = regimes.synthetic_prices(1500, edge_bps=35, start="2012-01-02", random_state=1)
 NOISE = regimes.synthetic_prices(400, random_state=1, start="2020-01-06")
 HIGH = regimes.QuantileDetector().detect(PLANTED).labels == "high"
 IN_HIGH = PLANTED[: HIGH.index[HIGH & HIGH.shift(1, fill_value=False)][-1]]
@@ -27,7 +27,7 @@ def today(job, prices, options=""):
         "--rule follow-through --lookback 3 --long-only",
         "--rule mean-reversion --delay 2 --target-volatility 0.1",
         "--rule ibs --fill next-open",
-        "--regime high",
+        "--rule mean-reversion --regime high",
         "--rule pick-from-past",
         "--rule mine.py:dip",
         "--config job.toml",
@@ -47,6 +47,9 @@ def test_with_no_rule_only_an_edge_is_traded(job):
     row = today(job, IN_HIGH)
     rose = IN_HIGH["close"].diff().iloc[-1] >= 0
     assert (row["verdict"], row["position"]) == ("edge", -1 if rose else 1)
+
+
+def test_with_no_rule_and_no_edge_nothing_is_traded(job):
     row = today(job, NOISE)
     assert (row["verdict"], row["position"], row["trade"]) == ("none", 0, 0)
     assert "Flat for the next day, as no rule has an edge" in job.run("today x.csv").stdout
@@ -56,7 +59,7 @@ def test_with_no_rule_only_an_edge_is_traded(job):
 def test_the_verdict_beside_a_position_is_that_of_its_own_rule(job):
     row = today(job, IN_HIGH, "--rule buy-and-hold")
     assert (row["verdict"], row["position_verdict"]) == ("edge", "none")
-    assert "no edge" in job.run("today x.csv --rule buy-and-hold").stdout.splitlines()[2]
+    assert "long 100%  no edge" in job.run("today x.csv --rule buy-and-hold").stdout
 
 
 def test_a_round_trip_is_traded_afresh_each_day(job):

@@ -90,7 +90,9 @@ def test_alerts_that_were_not_delivered_go_out_once(released, inbox):
     for name in ("book", "rule", "book"):
         assert released.run(f"today --config {name}.toml --notify {inbox.url()}").exit_code == 0
     lines = "\n".join(message for _, message in inbox.messages).splitlines()
-    assert sorted(line.partition(":")[0] for line in lines if "The position went" in line) == [
+    assert sorted(
+        line.partition(":")[0] for line in lines if "The position went" in line and "100%" in line
+    ) == [
         "ALPHA, 2024-06-10",
         "ALPHA, 2024-06-11",
         "BETA, 2024-06-07",

@@ -47,8 +47,7 @@ def test_no_statement_rewrites_a_row(job):
     for n in (350, 351):
         job.evening(PRICES[:n], "--rule mean-reversion")
     job.evening(PRICES[:352], "--rule follow-through")
-    query(job.ledger, "INSERT INTO events VALUES (1000, 'x', 'data', '', '1', '2', '', '')")
-    query(job.ledger, "INSERT INTO deliveries VALUES (1, 0, 0, '')")
+    query(job.ledger, "INSERT INTO deliveries VALUES (1, 0, 0, '', 0)")
     before = job.ledger.path.read_bytes()
     for (name,) in query(
         job.ledger, "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')"
@@ -75,7 +74,7 @@ def test_format_1_migrates_whole_and_its_queries_still_work(released):
     before = [query(released, sql) for sql in tables]
     with _database.writing(released.path):
         pass
-    assert query(released, "PRAGMA user_version") == [(2,)]
+    assert query(released, "PRAGMA user_version") == [(3,)]
     assert [query(released, sql) for sql in tables] == before
     assert as_released(released)
 
@@ -116,7 +115,8 @@ def test_a_stored_ledger_of_format_2_opens_whole_and_carries_on(job, options):
     found = job.evening(STORED_PRICES[:853], options)
     assert found["today"][0]["changes_since"] == f"{STORED_PRICES.index[851].date()}"
     entries = job.ledger.entries()
-    assert set(entries["model"]) == set(stored["model"])
+    new = set(entries["model"]) - set(stored["model"])
+    assert len(new) == (not options)  # the default strategy is another one now
     assert entries["value"][: len(stored)].equals(stored["value"])
     assert job.ledger.corrections().empty
 

@@ -1,83 +1,96 @@
 """``regimes today``: the daily job."""
 
-import hashlib
+import logging
 import os
+from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
+from typing import Any
 
-from _regimes_base.cache import cache_dir
 from regimes.cli._inputs import chosen_strategy, load
 from regimes.cli._running import Status
 from regimes.cli._settings import Settings
 from regimes.daily._alerts import Alerts
-from regimes.daily._freshness import marked_if_behind, refuse_future_bar
-from regimes.daily._job import run_job
+from regimes.daily._freshness import marked_if_behind, on_finished_bars, refuse_future_bar
+from regimes.daily._job import note_failure, run_job
 from regimes.daily._ledger import Ledger
+from regimes.daily._memory import JobMemory
 from regimes.data import DataError, Market
 from regimes.data import _calendars as calendars
 from regimes.report._files import json_text
 from regimes.report._study import Study
 from regimes.research._document import Document
-from regimes.research._inputs import Inputs
 from regimes.research._policies import DEFAULT_STRATEGY
 
 NOTIFY_VARIABLE = "REGIMES_NOTIFY"
+
+logger = logging.getLogger("regimes.daily")
 
 
 def run(
     settings: Settings, json: bool, portfolio: bool, only_changes: bool, notify: list[str] | None
 ) -> Status:
-    urls = notify or os.environ.get(NOTIFY_VARIABLE, "").split()
-    alerts = Alerts(urls)
-    study = _study(settings, portfolio)
-    ledger, now = settings.ledger or (_outbox(settings) if urls else None), calendars.utc_now()
+    alerts, study = _alerts(notify), _study(settings, portfolio)
+    memory, now = _memory(settings), calendars.utc_now()
     document = run_job(
-        study, ledger, now, n_urls=len(alerts), full=settings.full, one_line=not json
+        study, memory, now, destinations=alerts.keys, full=settings.full, one_line=not json
     )
-    all_sent = ledger is None or alerts.send(ledger, now)
     if json and settings.ledger:
         record = Ledger(settings.ledger).record()
         document = replace(document, tables=document.tables | {"ledger": record})
     if not (only_changes and document.tables["events"].empty):
         _print(document, json, only_changes)
-    if not all_sent or document.tables["today"]["series_is_behind"].any():
+    all_sent, today = alerts.send(memory.path, now), document.tables["today"]
+    if not all_sent or today["series_is_behind"].any():
         return Status.INCOMPLETE
     return Status.of(document)
 
 
-def _study(settings: Settings, as_portfolio: bool) -> Study:
-    strategy, inputs = (
-        chosen_strategy(settings, DEFAULT_STRATEGY, as_portfolio),
-        _up_to_date(settings),
+def after_failure(message: str, settings: Settings | None, flags: Mapping[str, Any]) -> None:
+    """Send an alert, by way of the cache if the settings or the ledger are what failed."""
+    try:
+        alerts, now = _alerts(flags["notify"]), calendars.utc_now()
+    except (ValueError, ImportError):  # which is the failure itself
+        return
+    if not alerts.keys:
+        return
+    settings = settings or Settings()
+    for each in (settings, settings.model_copy(update={"ledger": None})):
+        try:
+            note_failure(memory := _memory(each), message, now, alerts.keys)
+            alerts.send(memory.path, now)
+        except (ValueError, OSError):
+            continue
+        return
+    logger.warning("The alert about this failure could not be sent.")
+
+
+def _alerts(notify: list[str] | None) -> Alerts:
+    return Alerts(notify or os.environ.get(NOTIFY_VARIABLE, "").split())
+
+
+def _memory(settings: Settings) -> JobMemory:
+    in_the_file = not settings.typed & {"sources", "sample", "symbol"}
+    return JobMemory.of(
+        settings.ledger, settings.file, settings.sources, names_the_symbols=in_the_file
     )
-    # One evening's failed download would otherwise sell that symbol, and buy more of the rest.
-    if strategy.portfolio is not None and inputs.failures:
-        raise DataError(
-            f"The portfolio is not traded without {min(inputs.failures)}, as its weights would "
-            "change. Run again when that can be read, or drop it from the sources."
-        )
-    return Study.of(inputs, strategy, settings.workers)
 
 
-def _up_to_date(settings: Settings) -> Inputs:
+def _study(settings: Settings, as_portfolio: bool) -> Study:
     def checked(market: Market) -> Market:
         refuse_future_bar(market, calendars.utc_now())
         return marked_if_behind(market, settings.end)
 
-    inputs = load(settings)
+    strategy, inputs = chosen_strategy(settings, DEFAULT_STRATEGY, as_portfolio), load(settings)
     markets, failures = inputs.each(checked)
-    return inputs._replace(markets=markets, failures=failures)
-
-
-def _outbox(settings: Settings) -> Path:
-    """Alerts need a memory. A job with no ledger gets one of its own, in the cache."""
-    sources = [
-        str(Path(each).resolve()) if Path(each).exists() else each for each in settings.sources
-    ]
-    job = repr(
-        [sources, settings.model_dump(exclude={"sources", "end", "jobs", "scheduler", "full"})]
-    )
-    return cache_dir() / "alerts" / f"{hashlib.sha256(ascii(job).encode()).hexdigest()[:16]}.db"
+    if strategy.portfolio is not None:
+        # One evening's failed download would otherwise sell that symbol, and buy more of the rest.
+        if failures:
+            raise DataError(
+                f"The portfolio is not traded without {min(failures)}, as its weights would "
+                "change. Run again when that can be read, or drop it from the sources."
+            )
+        markets = on_finished_bars(markets)
+    return Study.of(inputs._replace(markets=markets, failures=failures), strategy, settings.workers)
 
 
 def _print(document: Document, json: bool, only_changes: bool) -> None:

@@ -1,9 +1,11 @@
 """One transaction on a ledger's file, and rows in and out of it."""
 
+import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -47,6 +49,20 @@ def insert(database: sqlite3.Connection, table: str, **row: object) -> int:
     )
     assert cursor.lastrowid is not None
     return cursor.lastrowid
+
+
+def latest_state(database: sqlite3.Connection, name: str) -> Any:
+    """What was last stored under ``name``, or None."""
+    query = "SELECT state FROM states WHERE job = ? ORDER BY id DESC LIMIT 1"
+    row = database.execute(query, (name,)).fetchone()
+    return row and json.loads(row[0])
+
+
+def store_state(database: sqlite3.Connection, name: str, as_of: str, state: object) -> None:
+    """Store ``state`` as JSON, unless that is what ``name`` has already."""
+    text = json.dumps(state, separators=(",", ":"))
+    if latest_state(database, name) != json.loads(text):
+        insert(database, "states", job=name, as_of=as_of, state=text)
 
 
 def frame(database: sqlite3.Connection, query: str, *values: object) -> pd.DataFrame:
@@ -103,5 +119,5 @@ def _bring_up_to_date(database: sqlite3.Connection, path: Path) -> None:
     version = _format(database, path)
     if version == 0:
         schema.create(database)
-    elif version == 1:
-        schema.migrate(database)
+    elif version < schema.FORMAT_VERSION:
+        schema.migrate(database, version)

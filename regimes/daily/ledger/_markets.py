@@ -7,7 +7,7 @@ of a past move and leaves its size alone, so the sizes tell which market it is.
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +29,7 @@ _MOVE = np.dtype(
 _SELECT_MOVES = f"SELECT {', '.join(_MOVE.names or ())} FROM moves WHERE market = ?"
 
 
-class Bars(NamedTuple):
+class PriceArrays(NamedTuple):
     """A market's finished bars, as arrays."""
 
     days: np.ndarray
@@ -37,10 +37,14 @@ class Bars(NamedTuple):
     close: np.ndarray
 
     @classmethod
-    def of(cls, prices: pd.DataFrame) -> Bars:
+    def of(cls, prices: pd.DataFrame) -> PriceArrays:
         close = prices["close"].to_numpy(np.float64)
         opens = prices["open"].to_numpy(np.float64) if "open" in prices else close * np.nan
         return cls(days_of(prices.index), opens, close)
+
+    def places(self, days: Sequence[str]) -> np.ndarray:
+        """Where each of ``days`` is, or -1."""
+        return places_in(self.days, np.array(days, "datetime64[D]"))
 
     @property
     def tick(self) -> float:
@@ -66,10 +70,31 @@ class Correction(NamedTuple):
     after: float
 
 
-def identify(database: sqlite3.Connection, markets: Mapping[str, Bars]) -> dict[str, KnownMarket]:
+def identify(
+    database: sqlite3.Connection, markets: Mapping[str, PriceArrays]
+) -> dict[str, KnownMarket]:
     """Each symbol's market in the ledger, which is added if it is new."""
+    found = recognise(database, markets)
+    names = {name for (name,) in database.execute("SELECT name FROM markets")}
+    for symbol in markets:
+        if symbol not in found:
+            name, notice = unused_name(symbol, names), ""
+            if name != symbol:
+                notice = (
+                    f"The ledger's {symbol} has other prices, so these are kept apart, as {name}."
+                )
+            names.add(name)
+            key = insert(database, "markets", name=name, symbol=symbol)
+            found[symbol] = KnownMarket(key, name, np.empty(0, _MOVE), notice)
+    return {symbol: found[symbol] for symbol in markets}
+
+
+def recognise(
+    database: sqlite3.Connection, markets: Mapping[str, PriceArrays]
+) -> dict[str, KnownMarket]:
+    """The ledger's market for each symbol that it has, under this name or another."""
     rows = database.execute("SELECT id, name, symbol FROM markets ORDER BY id").fetchall()
-    unclaimed, names = {key: name for key, name, _ in rows}, {name for _, name, _ in rows}
+    unclaimed = {key: name for key, name, _ in rows}
     namesakes: dict[str, list[int]] = {}
     for key, _, symbol in rows:
         namesakes.setdefault(symbol, []).append(key)
@@ -85,18 +110,10 @@ def identify(database: sqlite3.Connection, markets: Mapping[str, Bars]) -> dict[
 
     strangers = [symbol for symbol in markets if symbol not in found]
     latest = _latest_moves(database, list(unclaimed) if strangers else [])
-    for symbol in strangers:
-        renamed = _renamed(database, markets[symbol], unclaimed, *latest)
-        if renamed:
+    for symbol in strangers if unclaimed else ():
+        if renamed := _renamed(database, markets[symbol], unclaimed, *latest):
             found[symbol] = renamed
             del unclaimed[renamed.id]
-            continue
-        name, notice = unused_name(symbol, names), ""
-        if name != symbol:
-            notice = f"The ledger's {symbol} has other prices, so these are kept apart, as {name}."
-        names.add(name)
-        key = insert(database, "markets", name=name, symbol=symbol)
-        found[symbol] = KnownMarket(key, name, np.empty(0, _MOVE), notice)
     return found
 
 
@@ -107,7 +124,7 @@ def unused_name(name: str, taken: set[str]) -> str:
 
 
 def add_moves(
-    database: sqlite3.Connection, market: KnownMarket, bars: Bars, since: str, seen_at: str
+    database: sqlite3.Connection, market: KnownMarket, bars: PriceArrays, since: str, seen_at: str
 ) -> tuple[np.ndarray, list[Correction]]:
     """Keep the moves after ``since`` that are new or corrected; return their places in ``bars``."""
     stored = market.moves
@@ -146,7 +163,7 @@ def _stored_moves(database: sqlite3.Connection, market: int) -> np.ndarray:
     return moves[np.unique(moves["date"], return_index=True)[1]]
 
 
-def _agreement(moves: np.ndarray, bars: Bars) -> tuple[np.ndarray, np.ndarray]:
+def _agreement(moves: np.ndarray, bars: PriceArrays) -> tuple[np.ndarray, np.ndarray]:
     """Where each move ends in ``bars``, if it starts a bar earlier, and if its size is the same."""
     places = places_in(bars.days, moves["date"])
     places[(places < 1) | (bars.days[places - 1] != moves["start"])] = -1
@@ -155,7 +172,7 @@ def _agreement(moves: np.ndarray, bars: Bars) -> tuple[np.ndarray, np.ndarray]:
     return places, (places > 0) & (difference <= _tolerance(moves, bars, places))
 
 
-def _tolerance(moves: np.ndarray, bars: Bars, places: np.ndarray) -> np.ndarray:
+def _tolerance(moves: np.ndarray, bars: PriceArrays, places: np.ndarray) -> np.ndarray:
     """Rounding can explain a difference only where the prices have been rescaled."""
     start, close = bars.close[places - 1], bars.close[places]
     rescaled = (start != moves["start_close"]) & (close != moves["close"])
@@ -163,7 +180,7 @@ def _tolerance(moves: np.ndarray, bars: Bars, places: np.ndarray) -> np.ndarray:
     return np.where(rescaled, rounding, 1e-12)
 
 
-def _compare(moves: np.ndarray, bars: Bars) -> tuple[int, int]:
+def _compare(moves: np.ndarray, bars: PriceArrays) -> tuple[int, int]:
     """How many of the latest moves that both have are the same, and how many are not."""
     places, agrees = _agreement(moves, bars)
     if (places < 0).all():  # no days are shared, or a week's bars meet a day's
@@ -188,7 +205,7 @@ def _latest_moves(database: sqlite3.Connection, keys: list[int]) -> tuple[np.nda
 
 def _renamed(
     database: sqlite3.Connection,
-    bars: Bars,
+    bars: PriceArrays,
     unclaimed: Mapping[int, str],
     latest: np.ndarray,
     owners: np.ndarray,

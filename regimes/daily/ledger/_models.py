@@ -12,12 +12,12 @@ import pandas as pd
 
 from ._database import days_of, insert, places_in
 from ._markets import unused_name
-from ._statements import Model
+from ._statements import ModelIdentity
 
 # With the same code, this share of past outputs may differ, as prices are revised.
 _REVISED = 0.01
 _RELATIVE_NOISE = 1e-3
-_HOLIDAYS = np.timedelta64(10, "D")  # a market with no entry for longer has left its book
+_HOLIDAYS = np.timedelta64(10, "D")  # a market with no entry for longer has left its portfolio
 
 
 class KnownModel(NamedTuple):
@@ -28,7 +28,7 @@ class KnownModel(NamedTuple):
     notice: str = ""
 
 
-def identify(database: sqlite3.Connection, market: int, model: Model) -> KnownModel:
+def identify(database: sqlite3.Connection, market: int, model: ModelIdentity) -> KnownModel:
     """The model in the ledger, which is added if it is new."""
     rows = database.execute(
         "SELECT id, name, label, recipe, outputs FROM models WHERE market = ?", (market,)
@@ -64,8 +64,8 @@ def identify(database: sqlite3.Connection, market: int, model: Model) -> KnownMo
     return KnownModel(key, name, notice)
 
 
-def book_label(database: sqlite3.Connection, label: str, members: set[int]) -> str:
-    """``label``, with a number if the ledger has it for a book of mostly other markets."""
+def portfolio_label(database: sqlite3.Connection, label: str, members: set[int]) -> str:
+    """``label``, with a number if the ledger has it for a portfolio of mostly other markets."""
     query = """SELECT label, market, (SELECT max(as_of) FROM runs WHERE model = models.id)
         FROM models WHERE role = 'book'"""
     last_days: dict[str, dict[int, np.datetime64]] = defaultdict(dict)
@@ -84,7 +84,7 @@ def book_label(database: sqlite3.Connection, label: str, members: set[int]) -> s
     return unused_name(label, set(last_days))
 
 
-def _is_revision(model: Model, different: float) -> bool:
+def _is_revision(model: ModelIdentity, different: float) -> bool:
     """Code is all there is to a model without data, whatever a shorter history makes it say."""
     return not model.holds_data or not different > _REVISED
 

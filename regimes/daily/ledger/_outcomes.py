@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 import strategies
-from regimes.daily._freshness import missing_bars
+from regimes.data._calendars import missing_bars
+from regimes.forecasts import Scoring
 
 from ._database import places_in
-from ._markets import Bars
+from ._markets import PriceArrays
+from ._statements import POSITION
 
 _BARS_TO_JUDGE_OPENS = 260
 _ENTRIES_SINCE = """
@@ -26,17 +28,20 @@ _LONGEST_HORIZON = """
 _LAST_TWO_RUNS = "SELECT as_of FROM runs WHERE model = ? ORDER BY id DESC LIMIT 2"
 
 
-class Evidence(NamedTuple):
-    """A market's finished bars, the places of those that are news, and today's labels by model."""
+class FinishedBars(NamedTuple):
+    """A market's finished bars, and the places of those that are new or corrected.
+
+    ``own_outcomes`` are those that today's models give, by the model, horizon and subject.
+    """
 
     prices: pd.DataFrame
-    bars: Bars
+    bars: PriceArrays
     calendar: str | None
     changed: np.ndarray
-    labels: Mapping[int, pd.Series]
+    own_outcomes: Mapping[tuple[int, int, str], pd.Series]
 
 
-class _Row(NamedTuple):
+class _StoredEntry(NamedTuple):
     id: int
     model: int
     kind: str
@@ -49,26 +54,32 @@ class _Row(NamedTuple):
     baseline: float | None
     terms: str | None
 
+    @property
+    def question(self) -> tuple[int, int, str]:
+        return self.model, self.horizon, self.subject
 
-_Due = tuple[_Row, int, int]  # with the places of the bars at which it starts and ends
+
+_Due = tuple[_StoredEntry, int, int]  # with the places of the bars at which it starts and ends
 
 
-def settle(database: sqlite3.Connection, market: int, evidence: Evidence, scored_at: str) -> None:
+def settle(
+    database: sqlite3.Connection, market: int, finished: FinishedBars, scored_at: str
+) -> None:
     """Add each outcome that is now known, or that is no longer what was stored."""
-    if not (due := _due(database, market, evidence)):
+    if not (due := _due(database, market, finished)):
         return
     first = min(start for _, start, _ in due)
-    gaps = first + np.flatnonzero(missing_bars(evidence.prices.index, evidence.calendar, first))
-    profits = _profits(due, evidence.prices)
+    gaps = first + np.flatnonzero(missing_bars(finished.prices.index, finished.calendar, first))
+    profits = _profits(due, finished.prices)
     for row, start, end in due:
         # A position is held through a gap, but a forecast was about the days that are missing.
-        if ((start <= gaps) & (gaps < end)).any() and (row.kind != "position" or row.outcome_date):
+        if ((start <= gaps) & (gaps < end)).any() and (row.kind != POSITION or row.outcome_date):
             continue
-        if row.kind == "position":
+        if row.kind == POSITION:
             outcome = profits.get(row.id, np.nan)
         else:
-            outcome = _outcome(row, start, end, evidence)
-        date = str(evidence.bars.days[end])
+            outcome = _outcome(row, start, end, finished)
+        date = str(finished.bars.days[end])
         is_same = row.outcome_date == date and abs(outcome - (row.outcome or 0)) < 1e-12
         if not (is_same or np.isnan(outcome)):
             database.execute(
@@ -76,11 +87,11 @@ def settle(database: sqlite3.Connection, market: int, evidence: Evidence, scored
             )
 
 
-def _due(database: sqlite3.Connection, market: int, evidence: Evidence) -> list[_Due]:
+def _due(database: sqlite3.Connection, market: int, finished: FinishedBars) -> list[_Due]:
     """The entries whose horizon has passed, and that lack an outcome or may have a new one."""
-    bars, changed = evidence.bars, evidence.changed
-    since = _earliest_affected(database, market, evidence)
-    rows = [_Row(*row) for row in database.execute(_ENTRIES_SINCE, (market, since))]
+    bars, changed = finished.bars, finished.changed
+    since = _earliest_affected(database, market, finished)
+    rows = [_StoredEntry(*row) for row in database.execute(_ENTRIES_SINCE, (market, since))]
     starts = places_in(bars.days, np.array([row.as_of for row in rows], "datetime64[D]"))
     ends = starts + np.array([row.horizon for row in rows], int)
     touched = np.searchsorted(changed, ends, "right") > np.searchsorted(changed, starts, "right")
@@ -88,40 +99,40 @@ def _due(database: sqlite3.Connection, market: int, evidence: Evidence) -> list[
         (row, start, end)
         for row, start, end, is_touched in zip(rows, starts, ends, touched, strict=True)
         if start >= 0 and end < len(bars.days)
-        # A label depends on earlier closes too.
-        if row.outcome is None or is_touched or (row.kind == "regime" and (changed < end).any())
+        # A model's own outcome, such as a regime, may depend on earlier closes too.
+        if row.outcome is None
+        or is_touched
+        or (row.question in finished.own_outcomes and (changed < end).any())
     ]
 
 
-def _earliest_affected(database: sqlite3.Connection, market: int, evidence: Evidence) -> str:
+def _earliest_affected(database: sqlite3.Connection, market: int, finished: FinishedBars) -> str:
     """The first day whose entries may have an outcome that is new, so that no run reads them all.
 
-    That takes a changed bar, a model whose labels are back, or an entry made behind the bars.
+    That takes a changed bar, a model that is back, or an entry made behind the bars.
     """
-    days = evidence.bars.days
+    days = finished.bars.days
     (reach,) = database.execute(_LONGEST_HORIZON, (market,)).fetchone()
     earliest = [
         np.searchsorted(days, np.datetime64(day))
-        for model in evidence.labels
+        for model in {model for model, _, _ in finished.own_outcomes}
         for (day,) in database.execute(_LAST_TWO_RUNS, (model,))
     ]
-    first = min([len(days) - 1, *earliest, *evidence.changed[:1]])
+    first = min([len(days) - 1, *earliest, *finished.changed[:1]])
     return str(days[max(first - (reach or 1), 0)])
 
 
-def _outcome(row: _Row, start: int, end: int, evidence: Evidence) -> float:
-    close = evidence.bars.close
-    if row.kind == "variance":
-        return float(np.sum(np.diff(np.log(close[start : end + 1])) ** 2))
-    if row.kind == "regime":
-        label = evidence.labels[row.model].iloc[end] if row.model in evidence.labels else None
-        return np.nan if pd.isna(label) else float(str(label) == row.subject)
-    return float(close[end] / close[start] - 1)
+def _outcome(row: _StoredEntry, start: int, end: int, finished: FinishedBars) -> float:
+    if (scoring := Scoring(row.kind)).is_settled_by_prices:
+        return scoring.outcome(finished.bars.close[start : end + 1])
+    if (outcomes := finished.own_outcomes.get(row.question)) is None:
+        return np.nan
+    return float(outcomes.get(finished.prices.index[start], np.nan))
 
 
 def _profits(due: Sequence[_Due], prices: pd.DataFrame) -> dict[int, float]:
     """Those of the positions, by their ids. All that share their terms are traded at once."""
-    by_terms: dict[str, dict[_Row, int]] = {}
+    by_terms: dict[str, dict[_StoredEntry, int]] = {}
     for row, start, _ in due:
         if row.terms:
             by_terms.setdefault(row.terms, {})[row] = start
@@ -132,7 +143,7 @@ def _profits(due: Sequence[_Due], prices: pd.DataFrame) -> dict[int, float]:
 
 
 def _paper_trades(
-    trades: Mapping[_Row, int], prices: pd.DataFrame, terms: dict[str, Any]
+    trades: Mapping[_StoredEntry, int], prices: pd.DataFrame, terms: dict[str, Any]
 ) -> dict[int, float]:
     """The engine's return on the bar after each entry, whose place is in ``trades``."""
     is_flat = not any(row.value or row.baseline for row in trades)
@@ -151,6 +162,6 @@ def _paper_trades(
         net = strategies.backtest(prices, table, evaluate_from=opening, **terms).returns.to_numpy()
     except ValueError:  # the fill needs opens that these prices lack, so the trades wait
         return {}
-    # The symbols of a book have one account between them.
+    # The symbols of a portfolio have one account between them.
     profits = net[places - first, columns] - (1 - share) * net[places - first, -1]
     return {row.id: float(profit) for row, profit in zip(trades, profits, strict=True)}

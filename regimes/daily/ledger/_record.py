@@ -3,7 +3,7 @@
 import math
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -11,13 +11,15 @@ import numpy as np
 import pandas as pd
 
 import classifiers
-from _regimes_base.inference import UNKNOWN, Estimate, lags_for, newey_west, proportion, tails
+from _regimes_base.inference import UNKNOWN, Estimate, tails
+from regimes.forecasts import Scoring
+from regimes.forecasts._forecast import FEWEST_SCORES, mean_score
 from regimes.research._document import Row
 from regimes.returns import directions
 
+from ._account_risk import PORTFOLIO, models_holding
 from ._schema import DAILY_KINDS
-from ._scores import score
-from ._statements import FEWEST_SCORES, KINDS
+from ._statements import BPS, POSITION
 
 # The record is looked at every day, so a 95% band would often be left by chance.
 ALLOWED = 0.999
@@ -29,25 +31,27 @@ _DIRECTION_COLUMNS = [
 ]  # fmt: skip
 _COLUMNS = [
     "symbol", "model", "kind", "horizon", "subject", *_COUNTS, "judged", "live", "live_low",
-    "live_high", "backtest", "allowed_low", "allowed_high", "outside", "total_return",
+    "live_high", "backtest", "allowed_low", "allowed_high", "outside", "total_return", "first",
+    "last",
 ]  # fmt: skip
-BOOK = "portfolio"
 
 # The daily job reads every past entry of two kinds, so it asks only for the columns it needs.
 _SAID = ("live", "outcome", "value", "baseline")
-_JUDGED = (*_SAID, "expected", "spread", "error")
+_JUDGED = (*_SAID, "expected", "spread", "error", "day")
 ROW = np.dtype([(name, float) for name in _JUDGED])
 
 # The view "standing" would read whole rows, where this reads only indexes.
 _ENTRIES = """
     SELECT {columns} FROM (
-        SELECT *, (SELECT outcome FROM results WHERE entry = entries.id ORDER BY id DESC) AS outcome
+        SELECT *, julianday(as_of) - julianday('1970-01-01') AS day,
+            (SELECT outcome FROM results WHERE entry = entries.id ORDER BY id DESC) AS outcome
         FROM runs CROSS JOIN entries ON run = runs.id
         WHERE model IN ({models}) AND kind = :kind {daily}
             AND runs.id NOT IN (SELECT replaces FROM runs WHERE replaces IS NOT NULL))
     {grouped} ORDER BY as_of"""
-_OF_A_BOOK = """min(live), CASE WHEN count(outcome) = count(*) THEN sum(outcome) END,
-    sum(abs(value)), sum(abs(baseline)), max(expected), max(spread), max(error)"""
+_OF_A_PORTFOLIO = """min(live), CASE WHEN count(outcome) = count(*) THEN sum(outcome) END,
+    sum(abs(value)), sum(abs(baseline)), max(expected), max(spread), max(error), day"""
+_MODELS = "SELECT id, market FROM models"
 
 
 class _Track(NamedTuple):
@@ -71,22 +75,31 @@ def direction_record(database: sqlite3.Connection) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=_DIRECTION_COLUMNS)
 
 
-def comparison(database: sqlite3.Connection) -> pd.DataFrame:
-    """A row for each thing that a model has said of a symbol, day after day."""
-    return pd.DataFrame([_compared(*track) for track in _tracks(database, KINDS)], columns=_COLUMNS)
+def comparison(database: sqlite3.Connection, markets: Collection[int] | None) -> pd.DataFrame:
+    """A row for each thing that a model has said of these markets, or of any, day after day."""
+    only = None if markets is None else _models_of(database, markets)
+    tracks = _tracks(database, [POSITION, *Scoring], only=only)
+    return pd.DataFrame([_compared(*track) for track in tracks], columns=_COLUMNS)
+
+
+def _models_of(database: sqlite3.Connection, markets: Collection[int]) -> set[int]:
+    """With the models of the risk of each account that has held one of them."""
+    found = {key for key, market in database.execute(_MODELS) if market in markets}
+    return found | models_holding(database, markets)
 
 
 def paper_records(database: sqlite3.Connection, models: Sequence[int]) -> dict[int, Row]:
     """The row of `comparison` for each of these models that hold positions."""
     found: dict[int, Row] = {}
-    for track in _tracks(database, ["position"], only=set(models)):
+    for track in _tracks(database, [POSITION], only=set(models)):
         found |= dict.fromkeys(track.models, _compared(*track))
     return found
 
 
 def _compared(about: Row, entries: np.ndarray, _: list[int]) -> Row:
     judged = against_backtest(about["kind"], entries, about["horizon"])
-    return {**about, **_counts(entries), **judged}
+    first, last = (pd.Timestamp(day, unit="D") for day in entries["day"][[0, -1]])
+    return {**about, **_counts(entries), **judged, "first": first, "last": last}
 
 
 def _tracks(
@@ -98,30 +111,34 @@ def _tracks(
     """The entries of each model and subject."""
     models = database.execute(
         f"""SELECT group_concat(models.id),
-            CASE role WHEN 'book' THEN '{BOOK}' ELSE markets.name END, models.name, role
+            CASE role WHEN 'book' THEN '{PORTFOLIO}' ELSE markets.name END, models.name, role
         FROM models JOIN markets ON markets.id = market GROUP BY 2, 3, 4 ORDER BY 2, 3"""
     ).fetchall()
     for kind in kinds:
         for keys, symbol, model, role in models:
             ids = [*map(int, keys.split(","))]
-            if (role == "forecasts") == (kind == "position") or (only and only.isdisjoint(ids)):
+            is_asked = only is None or not only.isdisjoint(ids)
+            if not is_asked or (role == "forecasts") == (kind == POSITION):
                 continue
-            found = _entries(database, keys, kind, columns, is_book=role == "book")
+            found = _entries(database, keys, kind, columns, is_portfolio=role == "book")
             for (horizon, subject), entries in sorted(found.items()):
-                about = {"kind": kind, "horizon": horizon, "subject": subject}
+                about = {"kind": str(kind), "horizon": horizon, "subject": subject}
                 yield _Track({"symbol": symbol, "model": model, **about}, entries, ids)
 
 
 def _entries(
-    database: sqlite3.Connection, models: str, kind: str, columns: Sequence[str], is_book: bool
+    database: sqlite3.Connection, models: str, kind: str, columns: Sequence[str], is_portfolio: bool
 ) -> dict[tuple[int, str], np.ndarray]:
-    """Oldest first, by their horizon and subject. The symbols of a book are summed, day by day."""
-    is_daily, selected = kind in DAILY_KINDS, _OF_A_BOOK if is_book else ", ".join(columns)
+    """Oldest first, by their horizon and subject. The symbols of a portfolio are summed by day."""
+    is_daily, selected = (
+        kind in DAILY_KINDS,
+        _OF_A_PORTFOLIO if is_portfolio else ", ".join(columns),
+    )
     query = _ENTRIES.format(
         columns=selected if is_daily else f"horizon, subject, {selected}",
         models=models,
         daily=f"AND kind IN {DAILY_KINDS}" if is_daily else "",  # so that their index is used
-        grouped="GROUP BY as_of" if is_book else "",
+        grouped="GROUP BY as_of" if is_portfolio else "",
     )
     rows = database.execute(query, {"kind": kind}).fetchall()
     groups = {(1, ""): rows}
@@ -145,27 +162,22 @@ def _counts(entries: np.ndarray) -> dict[str, int]:
 def against_backtest(kind: str, entries: np.ndarray, horizon: int = 1) -> Row:
     """The live figure of one kind of entry, and the range that its backtest allowed."""
     scored = entries[_is_scored(entries)]
-    total = np.prod(1 + scored["outcome"]) - 1 if kind == "position" and len(scored) else math.nan
-    scores = score(kind, scored["value"], scored["baseline"], scored["outcome"])
-    judged = np.isfinite(scores)
-    if kind == "position":  # days out of the market say nothing of a rule
-        judged &= (scored["value"] != 0) | (scored["baseline"] != 0)
-    scored, scores = scored[judged], scores[judged]
-    enough = len(scores) >= FEWEST_SCORES * horizon
-
-    if kind == "value_at_risk":
-        live = proportion(scores, 0.95, lags_for(horizon))
+    total, is_rate = math.nan, kind == Scoring.LOSS
+    if kind == POSITION:  # days out of the market say nothing of a rule
+        total = np.prod(1 + scored["outcome"]) - 1 if len(scored) else math.nan
+        scores, judged = BPS * scored["outcome"], (scored["value"] != 0) | (scored["baseline"] != 0)
     else:
-        live = newey_west(scores, lags_for(horizon)).estimate()
-    if not enough:
-        live = UNKNOWN._replace(value=live.value)
+        scores = Scoring(kind).scores(scored["value"], scored["baseline"], scored["outcome"])
+        judged = np.isfinite(scores)
+    scored, scores = scored[judged], scores[judged]
+    live, enough = mean_score(scores, horizon, is_rate), len(scores) >= FEWEST_SCORES * horizon
     allowed, outside = _allowed(scored if len(scored) else entries[-1:]), None
-    if kind == "value_at_risk" and allowed.low < 0:
+    if is_rate and allowed.low < 0:
         allowed = allowed._replace(low=0.0)
     if not enough:
         allowed = UNKNOWN._replace(value=allowed.value)
     elif live.value < allowed.low or live.value > allowed.high:
-        is_worse = (live.value > allowed.high) == (kind == "value_at_risk")
+        is_worse = (live.value > allowed.high) == is_rate
         outside = "worse" if is_worse else "better"
     return {
         "judged": len(scores),

@@ -1,8 +1,8 @@
-"""The tables of format 2, and the way there from format 1."""
+"""The tables of a ledger, and the way there from each earlier format."""
 
 import sqlite3
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 APPLICATION_ID = 0x52474D53  # "RGMS": tells a ledger from any other SQLite file
 
 _FIGURES = ("horizon", "subject", "value", "baseline", "expected", "spread", "error")
@@ -26,8 +26,13 @@ _TABLES = {
         outcome REAL NOT NULL, scored_at TEXT NOT NULL""",
     "states": "job TEXT NOT NULL, as_of TEXT NOT NULL, state TEXT NOT NULL",
     "events": """symbol TEXT NOT NULL, kind TEXT NOT NULL, subject TEXT NOT NULL, before TEXT,
-        after TEXT, as_of TEXT NOT NULL, seen_at TEXT NOT NULL""",
-    "deliveries": "destination INTEGER NOT NULL, last_event INTEGER NOT NULL, at TEXT NOT NULL",
+        after TEXT, as_of TEXT NOT NULL, seen_at TEXT NOT NULL, text TEXT""",
+    "deliveries": """destination INTEGER NOT NULL, last_event INTEGER NOT NULL, at TEXT NOT NULL,
+        characters INTEGER NOT NULL DEFAULT 0""",
+    "orders": """account INTEGER NOT NULL, symbol TEXT NOT NULL, as_of TEXT NOT NULL,
+        trade REAL NOT NULL, fill TEXT NOT NULL, held REAL NOT NULL, target REAL NOT NULL,
+        waits INTEGER NOT NULL, amends INTEGER REFERENCES orders, shares REAL, price REAL,
+        amount REAL, given_at TEXT NOT NULL""",
 }
 _INDEXES = {
     "moves_of_market": "moves (market)",
@@ -39,7 +44,9 @@ _INDEXES = {
     "daily_entries": f"entries (run, kind, {', '.join(_FIGURES)}) WHERE kind IN {DAILY_KINDS}",
     "results_of_entry": "results (entry, id, outcome)",
     "states_of_job": "states (job)",
-    "events_of_day": "events (as_of)",
+    "events_of_symbol": "events (as_of, symbol)",
+    "orders_of_day": "orders (account, as_of)",
+    "deliveries_to": "deliveries (destination)",
 }
 _VIEWS = {
     # Each entry that stands, with its latest outcome.
@@ -87,34 +94,46 @@ _FROM_FORMAT_1 = (
     "DROP TABLE old_outcomes",
     "DROP TABLE old_forecasts",
 )
+_FROM_FORMAT_2 = (
+    "DROP INDEX IF EXISTS events_of_day",
+    "ALTER TABLE events ADD COLUMN text TEXT",
+    "ALTER TABLE deliveries ADD COLUMN characters INTEGER NOT NULL DEFAULT 0",
+)
 
 
 def create(database: sqlite3.Connection) -> None:
-    """Make the tables in an empty database."""
+    """Make the tables that a database lacks."""
     for table, columns in _TABLES.items():
-        database.execute(f"CREATE TABLE {table} (id INTEGER PRIMARY KEY, {columns})")
+        database.execute(f"CREATE TABLE IF NOT EXISTS {table} (id INTEGER PRIMARY KEY, {columns})")
         database.execute(
-            f"CREATE TRIGGER keep_{table}_from_replace BEFORE INSERT ON {table} "
+            f"CREATE TRIGGER IF NOT EXISTS keep_{table}_from_replace BEFORE INSERT ON {table} "
             f"WHEN EXISTS (SELECT 1 FROM {table} WHERE id = NEW.id) {_REFUSE}"
         )
         for change in ("update", "delete"):
             database.execute(
-                f"CREATE TRIGGER keep_{table}_from_{change} BEFORE {change} ON {table} {_REFUSE}"
+                f"CREATE TRIGGER IF NOT EXISTS keep_{table}_from_{change} "
+                f"BEFORE {change} ON {table} {_REFUSE}"
             )
     for index, columns in _INDEXES.items():
-        database.execute(f"CREATE INDEX {index} ON {columns}")
+        database.execute(f"CREATE INDEX IF NOT EXISTS {index} ON {columns}")
     for view, query in _VIEWS.items():
-        database.execute(f"CREATE VIEW {view} AS {query}")
+        database.execute(f"CREATE VIEW IF NOT EXISTS {view} AS {query}")
         for change in ("insert", "update", "delete"):
             database.execute(
-                f"CREATE TRIGGER guard_{view}_from_{change} INSTEAD OF {change} ON {view} {_REFUSE}"
+                f"CREATE TRIGGER IF NOT EXISTS guard_{view}_from_{change} "
+                f"INSTEAD OF {change} ON {view} {_REFUSE}"
             )
     database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
 
-def migrate(database: sqlite3.Connection) -> None:
-    """Turn format 1 into format 2, inside the caller's transaction."""
+def migrate(database: sqlite3.Connection, version: int) -> None:
+    """Bring a ledger of an earlier format to this one, inside the caller's transaction."""
+    if version == 2:
+        for statement in _FROM_FORMAT_2:
+            database.execute(statement)
+        create(database)
+        return
     for table in ("forecasts", "outcomes"):
         database.execute(f"CREATE TEMP TABLE old_{table} AS SELECT * FROM {table}")
     for table in ("outcomes", "forecasts"):

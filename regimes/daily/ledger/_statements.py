@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Literal, NamedTuple, Self, get_args
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from _regimes_base.inference import lags_for, newey_west
+from regimes.forecasts import Forecast
+from regimes.forecasts._forecast import FEWEST_SCORES
 
-Kind = Literal["position", "direction", "regime", "variance", "value_at_risk"]
-
-KINDS: tuple[Kind, ...] = get_args(Kind)
-FEWEST_SCORES = 30  # for each bar of the horizon; below it, a normal interval says nothing
+POSITION = "position"  # the kind of entry that is no forecast; the others are named by `Scoring`
+BPS = 1e4
 
 
 class Expectation(NamedTuple):
@@ -25,7 +25,6 @@ class Expectation(NamedTuple):
     @classmethod
     def of(cls, scores: np.ndarray, horizon: int = 1) -> Self:
         """From the scores of past days. The spread allows for their dependence."""
-        scores = scores[np.isfinite(scores)]
         if len(scores) < FEWEST_SCORES * horizon:
             return cls()
         mean, error = newey_west(scores, lags_for(horizon))
@@ -37,15 +36,13 @@ class Entry(NamedTuple):
 
     Attributes
     ----------
-    value
-        A probability, a variance, a loss or a position.
-    subject
-        The regime of a probability, or the tail of a value at risk.
     baseline
         The simplest rival's forecast; for a position, the one held before it.
+    outcomes
+        What followed each earlier close, if prices alone do not tell.
     """
 
-    kind: Kind
+    kind: str
     value: float
     horizon: int = 1
     subject: str = ""
@@ -53,10 +50,27 @@ class Entry(NamedTuple):
     high: float = math.nan
     baseline: float = math.nan
     expectation: Expectation = Expectation()
+    outcomes: pd.Series | None = None
+
+    @classmethod
+    def of(cls, forecast: Forecast) -> Self:
+        """The latest value of ``forecast``, with how it fared when walked forward."""
+        value, low, high = forecast.latest
+        return cls(
+            forecast.scoring.value,
+            value,
+            forecast.horizon,
+            forecast.subject,
+            low,
+            high,
+            float(forecast.baselines.iloc[-1]),
+            Expectation.of(forecast.scores.to_numpy(), forecast.horizon),
+            None if forecast.scoring.is_settled_by_prices else forecast.outcomes,
+        )
 
 
-class Model(NamedTuple):
-    """What makes entries.
+class ModelIdentity(NamedTuple):
+    """What a ledger knows a model by.
 
     Attributes
     ----------
@@ -67,9 +81,9 @@ class Model(NamedTuple):
     holds_data
         Whether it draws on a series or array, which grows each day and so is in no digest.
     outputs
-        Its labels or positions on every day, if it has code or data of the user's in it.
+        Its labels or values on every day, if it has code or data of the user's in it.
     role
-        Whether it forecasts, or holds positions by itself or as part of a book.
+        Whether it forecasts, or holds positions alone or in a portfolio, which is stored as "book".
     """
 
     label: str
@@ -80,14 +94,10 @@ class Model(NamedTuple):
 
 
 class Statement(NamedTuple):
-    """All that one model says of one market.
+    """All that one model says of one market. ``terms`` are those of its paper trade."""
 
-    ``labels`` settle its earlier regime odds, and ``terms`` are those of its paper trade.
-    """
-
-    model: Model
+    model: ModelIdentity
     entries: Sequence[Entry]
     regime: str | None = None
     verdict: str | None = None
-    labels: pd.Series | None = None
-    terms: Mapping[str, float | str] | None = None
+    terms: Mapping[str, object] | None = None

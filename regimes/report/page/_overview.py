@@ -31,7 +31,7 @@ def changes_first(symbols: Sequence[Symbol]) -> list[Symbol]:
     """Changes of regime, then of verdict, then of position; then open positions; then the rest."""
 
     def rank(symbol: Symbol) -> tuple[int, bool]:
-        kinds = (_KINDS.index(event["kind"]) for event in symbol.events)
+        kinds = (_KINDS.index(event.kind) for event in symbol.events)
         return min(kinds, default=len(_KINDS)), symbol.side == "flat"
 
     return sorted(symbols, key=rank)

@@ -14,6 +14,7 @@ from regimes.detectors._plotting import regime_colours
 from regimes.report.sentences import _findings as findings
 from regimes.report.sentences import _news as news
 from regimes.report.sentences._conclusions import events_of
+from regimes.research._changes import Event
 from regimes.research._document import Row
 from regimes.research._verdicts import VERDICTS
 
@@ -42,15 +43,15 @@ class Symbol:
         return self.rows["today"][0] | self.rows["overview"][0] | self.rows["positions"][0]
 
     @cached_property
-    def events(self) -> list[Row]:
+    def events(self) -> list[Event]:
         """What changed at the last close."""
         before, after = self.today["position_before"], self.today["position"]
-        moved = {"kind": "position", "subject": "", "before": before, "after": after}
+        moved = Event(self.name, "position", before, after, "", "")
         return events_of(self.today) + ([moved] if _side(before) != _side(after) else [])
 
     def changed(self, kind: str) -> list[str]:
         """The events of one kind, in a few words each."""
-        return [news.in_brief(e).removeprefix("regime ") for e in self.events if e["kind"] == kind]
+        return [news.in_brief(e).removeprefix("regime ") for e in self.events if e.kind == kind]
 
     def once(self, text: str) -> str:
         """``text`` without what the symbol's warnings say already."""

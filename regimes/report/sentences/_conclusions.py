@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from regimes.research._changes import Event, Snapshot, changes
 from regimes.research._document import Document, Row
 
 from . import _findings as findings
@@ -66,7 +67,8 @@ def worded_verdicts(table: pd.DataFrame, document: Document) -> pd.DataFrame:
     return table.assign(
         reason=[row["reason"] for row in rows],
         conclusion=[
-            findings.verdict(row, row.get("bar") or bars[row.get("symbol")]) for row in rows
+            findings.verdict(row, row.get("bar") or bars.get(row.get("symbol"), bars[None]))
+            for row in rows
         ],
     )
 
@@ -75,20 +77,9 @@ def _key(row: Row) -> tuple[object, ...]:
     return row["symbol"], row["regime"], formats.rule_name(row["rule"])
 
 
-def events_of(today: Row) -> list[Row]:
-    """The changes of regime and of verdict at the last close."""
-    found = [
-        ("verdict", name, today["verdicts_before"][name], verdict)
-        for name, verdict in today["verdicts"].items()
-    ]
-    if pd.notna(today["regime_before"]) and pd.notna(today["regime"]):
-        found.insert(0, ("regime", "", today["regime_before"], today["regime"]))
-    return [
-        {"kind": kind, "subject": subject, "before": before, "after": after}
-        | {"rule": today["winners"].get(subject)}
-        for kind, subject, before, after in found
-        if before != after
-    ]
+def events_of(today: Row) -> list[Event]:
+    """What changed at the last close."""
+    return changes(Snapshot.of(today, "_before"), Snapshot.of(today))
 
 
 def _changes(today: Row) -> list[str]:

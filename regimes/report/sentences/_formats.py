@@ -4,6 +4,8 @@ import math
 import re
 
 from _regimes_base import wording
+from _regimes_base.plain_text import on_one_line as on_one_line
+from _regimes_base.plain_text import printable as printable
 from _regimes_base.wording import capitalised as capitalised
 from _regimes_base.wording import listed as listed
 from regimes.research._document import Row
@@ -78,8 +80,3 @@ def rounded_span(low: float, high: float) -> str:
     """The interval of a probability; "" if it is not known, or rounds to one figure."""
     is_shown = low < high and rounded(low) != rounded(high)
     return f"{rounded(low)} to {rounded(high)}" if is_shown else ""
-
-
-def printable(text: str) -> str:
-    """``text`` without the control characters that a terminal would obey."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", text)

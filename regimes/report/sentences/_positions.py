@@ -1,22 +1,14 @@
-"""What to hold, and the trade that gets there."""
+"""What to hold, and why."""
 
 import math
 from collections import Counter
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
 from regimes.research._document import Row
 
 from ._formats import VERDICTS, count, listed, price, rule_name, signed
-
-_FILLS = {
-    "close": "at the close of {day}",
-    "next_open": "at the first open after {day}",
-    "overnight": "at the close of {day}, and get out at the next open",
-    "intraday": "at the first open after {day}, and get out at that close",
-}
 
 
 def is_same(position: float, other: float) -> bool:
@@ -31,18 +23,11 @@ def holding(position: float) -> str:
     return f"{'long' if position > 0 else 'short'} {100 * abs(position):.4g}%"
 
 
-def order(today: Row) -> str:
-    """Such as "sell 200%", "buy 0.53%" or "none"."""
-    trade, percent = today["trade"], 100 * abs(today["trade"])
-    if is_same(today["position"], today["position"] - trade):
-        return "none"
-    size = np.format_float_positional(percent, 2, fractional=percent >= 0.1, trim="-")
-    return f"{'buy' if trade > 0 else 'sell'} {size}%"
-
-
 def position(today: Row) -> str:
     """What to hold for the next bar, and why."""
     what = f"{holding(today['position']).capitalize()} for the next {today['bar']}"
+    if not is_same(today["position"], today.get("target", today["position"])):
+        return f"{what}, as no order could be given. The strategy's is {holding(today['target'])}."
     if pd.notna(today["position_rule"]):
         return f"{what}, by {rule_name(today['position_rule'])}."
     if today["position_verdict"] == "edge":
@@ -51,14 +36,6 @@ def position(today: Row) -> str:
             "looks at the evidence again and again, so it asks for more than one verdict does."
         )
     return f"{what}, as no rule has an edge in this regime."
-
-
-def trade(today: Row) -> str:
-    """The order that gets there, and when it is filled."""
-    if order(today) == "none":
-        return "No trade."
-    when = _FILLS[today["fill"]].format(day=f"{today['as_of']:%Y-%m-%d}")
-    return f"{order(today).capitalize()} of equity {when}."
 
 
 def record(account: Row, bar: str) -> str:
@@ -89,12 +66,12 @@ def _zone(zone: Row) -> str:
     return f"{held} from {price(low)} to {price(high)}"
 
 
-def tally(today: Sequence[Row], n_changed: int) -> str:
+def tally(today: Sequence[Row]) -> str:
     """A line on many symbols."""
     long, short = (sum(side * row["position"] > 0 for row in today) for side in (1, -1))
     return (
         f"{count(len(today), 'symbol')}: {long:,} long, {short:,} short and "
-        f"{len(today) - long - short:,} flat. News for {n_changed:,}, listed first."
+        f"{len(today) - long - short:,} flat."
     )
 
 

@@ -170,6 +170,7 @@ def _second_opinions(part: SymbolStudy) -> list[Row]:
 def _a_bar_before(part: SymbolStudy) -> Row:
     regime = part.labels.iloc[-2]
     return {
+        "as_of_before": part.close.index[-2],
         "regime_before": None if pd.isna(regime) else regime,
         "close_before": part.close.iloc[-2],
         "volatility_before": _volatility(part).iloc[-2],

@@ -1,0 +1,157 @@
+"""One evening in the account of someone who follows every order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+import strategies
+
+from ._held import HeldPosition, drifted, latest_closes
+from ._orders import Order, OrderWriter
+from ._targets import Target
+from .ledger._accounts import JobAccount
+from .ledger._markets import PriceArrays
+
+_OLDER = "its prices end before those of an earlier run"
+_UNREAD = "it could not be read"
+
+
+@dataclass(frozen=True)
+class Tonight:
+    """What a run brings to an account. Symbols are known by their market's id.
+
+    Attributes
+    ----------
+    failed
+        The sources that could not be used.
+    is_same_strategy
+        Whether the account's last run had the same strategy, on the same symbols.
+    """
+
+    targets: Mapping[int, Target]
+    prices: Mapping[int, PriceArrays]
+    failed: frozenset[str]
+    terms: strategies.Terms
+    is_portfolio: bool
+    is_same_strategy: bool
+
+    @property
+    def as_of(self) -> str:
+        return max(target.as_of for target in self.targets.values())
+
+
+@dataclass
+class Followed:
+    """The orders of one run, and what the account holds after them.
+
+    Attributes
+    ----------
+    positions
+        As they are to be remembered.
+    weights
+        Of each position at the latest prices, which differs for one that could not be traded.
+    obstacles
+        Why a symbol got no order, as a clause.
+    is_halted
+        Whether a whole portfolio got none, as its weights depend on one of those symbols.
+    """
+
+    positions: dict[int, HeldPosition]
+    weights: dict[int, float]
+    obstacles: dict[str, str]
+    is_halted: bool = False
+    orders: list[Order] = field(default_factory=list)
+
+
+def follow(account: JobAccount, tonight: Tonight, numbers: Iterator[int]) -> Followed:
+    """Order each target less what is held, and the sale of any symbol that has been dropped."""
+    held, writer = _held_tonight(account, tonight), OrderWriter(numbers)
+    obstacles, dropped = _obstacles(account, tonight)
+    named = {key: (tonight.targets.get(key) or held[key]).symbol for key in obstacles}
+    reasons = {named[key]: obstacle for key, obstacle in obstacles.items()}
+    if tonight.is_portfolio and any(_holds_up(held, tonight, key) for key in obstacles):
+        return Followed(dict(account.positions), _weights(held, tonight), reasons, is_halted=True)
+
+    is_routine = tonight.is_same_strategy and all(
+        each.correction(tonight.prices[key]) == 1
+        for key, each in account.positions.items()
+        if key in tonight.prices
+    )
+    for key in dropped:
+        writer.close(held.pop(key), tonight.as_of)
+    for key, target in tonight.targets.items():
+        if key in obstacles:
+            continue
+        position = held.get(key) or HeldPosition(target.symbol, fill=target.fill)
+        if tonight.is_portfolio:
+            position = writer.follow_portfolio(position, target, is_routine)
+        else:
+            position = writer.follow(position, target)
+        if not account.positions:  # for someone who follows the strategy already
+            position = position._replace(last_trade=target.weight - target.held)
+        held[key] = position
+    positions = {key: _marked(each, key, tonight) for key, each in held.items()}
+    return Followed(positions, _weights(held, tonight), reasons, orders=writer.orders)
+
+
+def _held_tonight(account: JobAccount, tonight: Tonight) -> dict[int, HeldPosition]:
+    """A symbol that is traded alone keeps its position, as in its backtest. Weights drift."""
+    positions, terms = account.positions, tonight.terms
+    if not (account.drifts and positions):
+        return dict(positions)
+    days = pd.DatetimeIndex([max(each.as_of for each in positions.values()), tonight.as_of])
+    kept = [each.weight for each in positions.values() if not each.is_round_trip]
+    cash_rate = float(terms.for_one_trade(days.sort_values().unique())["cash_rate"] or 0.0)
+    yearly = (1 - sum(kept)) * cash_rate + sum(min(each, 0) for each in kept) * terms.borrow_rate
+    return drifted(positions, tonight.prices, yearly * max((days[1] - days[0]).days, 0) / 365)
+
+
+def _obstacles(account: JobAccount, tonight: Tonight) -> tuple[dict[int, str], list[int]]:
+    """Why each symbol that cannot be traded cannot, and the symbols that have been dropped."""
+    positions, obstacles, dropped = account.positions, {}, []
+    for key, target in tonight.targets.items():
+        is_older = key in positions and target.as_of < positions[key].as_of
+        if obstacle := _OLDER if is_older else target.obstacle:
+            obstacles[key] = obstacle
+    # A file of several symbols fails under its own name, so any of them may be in it.
+    is_unclear = bool(tonight.failed - {each.symbol for each in positions.values()})
+    for key in sorted(positions.keys() - tonight.targets.keys()):
+        if is_unclear or positions[key].symbol in tonight.failed:
+            obstacles[key] = _UNREAD
+        elif positions[key].as_of > tonight.as_of:
+            obstacles[key] = _OLDER
+        else:
+            dropped.append(key)
+    return obstacles, dropped
+
+
+def _holds_up(held: Mapping[int, HeldPosition], tonight: Tonight, key: int) -> bool:
+    """Whether the others' orders count on one in this symbol, as a purchase does on a sale."""
+    position, target = held.get(key), tonight.targets.get(key)
+    if target is None:
+        return bool(position and position.weight)
+    if target.has_left or (position and position.as_of > target.as_of):
+        return True
+    trial = OrderWriter(iter(range(2)))
+    trial.follow_portfolio(position or HeldPosition(""), target, tonight.is_same_strategy)
+    return bool(trial.orders)
+
+
+def _weights(held: Mapping[int, HeldPosition], tonight: Tonight) -> dict[int, float]:
+    """Without those of a later bar than tonight's, as in a run on older prices."""
+    days = {key: target.as_of for key, target in tonight.targets.items()}
+    return {
+        key: each.on(day).weight
+        for key, each in held.items()
+        if (day := days.get(key, each.as_of)) >= each.as_of
+    }
+
+
+def _marked(position: HeldPosition, key: int, tonight: Tonight) -> HeldPosition:
+    """With the closes from which a portfolio's weight will drift."""
+    if not (tonight.is_portfolio and key in tonight.prices):
+        return position
+    return position._replace(closes=latest_closes(tonight.prices[key]))

@@ -1,0 +1,76 @@
+"""What a ledger knows a strategy by: all the settings that decide its positions, in words.
+
+Ledgers hold these words, and other words would start a new record. So they never change.
+"""
+
+from collections.abc import Iterator, Mapping
+
+import pandas as pd
+
+import strategies
+from _regimes_base.wording import capitalised, listed
+from regimes.detectors import detector_name
+from regimes.report._study import Study
+from regimes.research._portfolio import TradedPortfolio
+from regimes.research._strategy import Strategy
+from strategies.rules import name_of
+
+from ._recipes import model_of
+from .ledger._statements import ModelIdentity
+
+_MOST_NAMED = 25  # the members of a larger universe come and go
+_WEIGHTINGS = {"equal": "equal shares", "equal_risk": "shares of equal risk"}
+
+
+def strategy_model(study: Study) -> ModelIdentity:
+    """The model behind the study's positions."""
+    strategy, traded = study.strategy, study.traded_portfolio
+    detector = strategy.detector if strategy.needs_regimes else None
+    since = strategy.method.evaluate_from if strategy.is_default else None
+    name = f"{strategy.name} since {since}" if since else strategy.name
+    parts = [*(_portfolio(strategy, traded) if traded else [name]), *_terms(strategy.terms)]
+    label = ", ".join([*parts, *([detector_name(detector)] if detector else [])])
+    if traded is None:
+        return model_of(label, list(strategy.policy.rules), detector)._replace(role="rule")
+    found = model_of(label, traded.plan.weights, list(strategy.policy.rules), detector)
+    return found._replace(role="book")
+
+
+def _portfolio(strategy: Strategy, traded: TradedPortfolio) -> Iterator[str]:
+    plan, symbols = traded.plan, sorted(traded.inputs.markets)
+    if callable(plan.weights):
+        yield f"The weights of {name_of(plan.weights)}"
+    else:
+        yield capitalised(strategy.name.replace("_", " "))
+        if strategy.needs_regimes:
+            whose = traded.inputs.market(plan.regime_of).name if plan.regime_of else "each symbol"
+            yield f"by the regimes of {whose}"
+        named = _WEIGHTINGS.get(plan.weighting, f"weights of {plan.weighting.replace('_', ' ')}")
+        yield f"in {named if plan.weights is None else 'fixed shares'}"
+    if plan.target_volatility:
+        yield f"aiming at a volatility of {100 * plan.target_volatility:g}%"
+    if plan.band:
+        looking = f", looking {plan.rebalance}" if plan.rebalance else ""
+        yield f"traded when {100 * plan.band:g} points off{looking}"
+    elif plan.rebalance or not callable(plan.weights):
+        yield f"traded {plan.rebalance or 'at every close'}"
+    if isinstance(plan.weights, Mapping):
+        yield from (f"{symbol} {weight:g}" for symbol, weight in plan.weights.items())
+    elif len(symbols) <= _MOST_NAMED:
+        yield f"of {listed(symbols, _MOST_NAMED)}"
+    if plan.target_volatility:
+        yield f"leverage up to {plan.max_leverage:g}"
+    if plan.size_by == "recent":
+        yield "sized by recent volatility"
+
+
+def _terms(terms: strategies.Terms) -> Iterator[str]:
+    yield f"{terms.cost_bps:g} bp a trade, delay {terms.delay}"
+    if terms.fill != "close":
+        yield f"{terms.fill.replace('_', '-')} fill"
+    if terms.borrow_rate:
+        yield f"borrowing at {terms.borrow_rate:g}"
+    if isinstance(terms.cash_rate, pd.Series):
+        yield f"cash at {terms.cash_rate.name}"
+    elif terms.cash_rate:
+        yield f"cash at {terms.cash_rate:g}"

@@ -1,0 +1,83 @@
+"""What to buy and sell, and why a symbol has no order."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from regimes.research._document import Row
+
+from ._formats import capitalised, listed, price
+
+FIRST_RUN = (
+    "This is the job's first run, so it takes the account to be in cash. If you hold any of these "
+    "symbols already, trade only the difference, or give your broker's file with --holdings."
+)
+NEW_SETTINGS = "The settings have changed, so the orders start from what the last ones left you."
+NOT_NEW = "These orders were given by an earlier run. They are not new: do not place them twice."
+
+_FILLS = {
+    "close": "at the close of {day}",
+    "next_open": "at the first open after {day}",
+    "overnight": "at the close of {day}, and get out at the next open",
+    "intraday": "at the first open after {day}, and get out at that close",
+}
+_MOST_NAMED = 6
+
+
+def size(trade: float) -> str:
+    """Such as "sell 200%", "buy 0.53%" or "none"."""
+    if not trade:
+        return "none"
+    percent = 100 * abs(trade)
+    figure = np.format_float_positional(percent, 2, fractional=percent >= 0.1, trim="-")
+    return f"{_side(trade)} {figure}%"
+
+
+def amount(order: Row) -> str:
+    """Such as "sell 200% of equity", or "buy 12 shares (about 5,100.00)"."""
+    if order["shares"] is None:
+        return f"{size(order['trade'])} of equity"
+    shares = np.format_float_positional(abs(order["shares"]), 6, trim="-")
+    noun = "share" if shares == "1" else "shares"
+    return f"{_side(order['shares'])} {shares} {noun} (about {price(abs(order['amount']))})"
+
+
+def when(order: Row) -> str:
+    """At which price an order is to be filled."""
+    if order["waits"]:
+        return f"at its first close after {order['as_of']}"
+    return _FILLS[order["fill"]].format(day=order["as_of"])
+
+
+def order(row: Row) -> str:
+    """One order, with its number and that of the order that it amends."""
+    said = f"{capitalised(amount(row))} {when(row)}. This is order {row['number']}"
+    if row["amends"] is None:
+        return f"{said}."
+    return f"{said}, which amends order {row['amends']}: place it as well as that one."
+
+
+def no_orders(obstacles: Mapping[str, str]) -> list[str]:
+    """A sentence for each reason why some symbols could not be traded."""
+    by_reason: dict[str, list[str]] = {}
+    for symbol, reason in obstacles.items():
+        by_reason.setdefault(reason, []).append(symbol)
+    return [
+        f"There is no order for {'any of ' * (len(symbols) > 1)}{listed(symbols, _MOST_NAMED)}, "
+        f"as {reason}."
+        for reason, symbols in by_reason.items()
+    ]
+
+
+def halt(obstacles: Mapping[str, str]) -> str:
+    """Why a whole portfolio has no orders, and what ends that."""
+    symbol, reason = next(iter(obstacles.items()))
+    others = f" So do {len(obstacles) - 1:,} more." if len(obstacles) > 1 else ""
+    return (
+        f"The portfolio is not traded, because {symbol} holds it up: {reason}.{others} Run again "
+        "when the prices are in. To sell a symbol that has gone, drop it from the sources."
+    )
+
+
+def _side(trade: float) -> str:
+    return "buy" if trade > 0 else "sell"

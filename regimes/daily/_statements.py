@@ -92,11 +92,14 @@ def _positions(study: Study) -> Iterator[tuple[str, Statement]]:
         in_market = study.portfolio.weights.to_numpy()[:-1].any(axis=1)
         return Expectation.of(BPS * study.portfolio.returns.to_numpy()[in_market])
 
+    invested = sum(own.target for own in study.decisions.values())
     for symbol, own in study.decisions.items():
         paper = terms.for_one_trade(markets[symbol].prices.index[-_BARS_FOR_RATES:])
         if study.portfolio is not None:
             entry = Entry(POSITION, own.target, baseline=own.held, expectation=of_the_portfolio())
             paper["share_of_cash"] = 1 / len(study.decisions)
+            if terms.cash_rate is None:  # it is the whole that borrows, and no one symbol
+                paper["cash_rate"] = terms.margin if invested > 1 else 0.0
         else:
             entry = Entry(POSITION, own.target, baseline=own.before, expectation=_expected(own))
             if terms.fill == "next_open":  # the night that ends a position depends on its cost

@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 import strategies
+from regimes.daily._held import ROUND_TRIPS
 from regimes.data._calendars import missing_bars
 from regimes.forecasts import Scoring
 
 from ._database import places_in
 from ._markets import PriceArrays
-from ._statements import POSITION
+from ._statements import BPS, POSITION
 
 _BARS_TO_JUDGE_OPENS = 260
 _ENTRIES_SINCE = """
@@ -156,6 +157,13 @@ def _paper_trades(
     positions[places - start - 2, columns] = terms.pop("held_earlier", 0.0)
     positions[places - start - 1, columns] = [row.baseline for row in trades]
     positions[places - start, columns] = [row.value for row in trades]
+    costs = np.zeros(len(trades))
+    if "share_of_cash" in terms and terms["fill"] not in ROUND_TRIPS:
+        # A portfolio's weight before has drifted already, and the engine would drift it again.
+        costs = (
+            np.abs([row.value - (row.baseline or 0) for row in trades]) * terms["cost_bps"] / BPS
+        )
+        terms["cost_bps"] = 0
     share, prices = terms.pop("share_of_cash", 1.0), prices.iloc[start:stop]
     table, opening = pd.DataFrame(positions, prices.index), prices.index[first - start]
     try:
@@ -163,5 +171,5 @@ def _paper_trades(
     except ValueError:  # the fill needs opens that these prices lack, so the trades wait
         return {}
     # The symbols of a portfolio have one account between them.
-    profits = net[places - first, columns] - (1 - share) * net[places - first, -1]
+    profits = net[places - first, columns] - (1 - share) * net[places - first, -1] - costs
     return {row.id: float(profit) for row, profit in zip(trades, profits, strict=True)}

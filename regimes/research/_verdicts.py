@@ -15,8 +15,8 @@ from strategies.evidence import VERDICTS as VERDICTS
 
 from ._document import Row
 
-# A steady result that cannot be told from noise has a p_now under 0.975; more takes a break.
-SURE_TODAY = 0.99
+# Once it is shrunk, a steady result that cannot be told from noise hardly has such a p_now.
+SURE_TODAY = 0.95
 
 _NO_RETURNS = pd.Series(dtype=float)
 
@@ -35,7 +35,7 @@ def brief(test: strategies.EdgeTest, market: Market, causality: Causality) -> st
 def is_hidden(whole: strategies.EdgeTest, late: strategies.EdgeTest) -> bool:
     """Whether the rule of ``late`` pays today, though ``whole`` shows nothing over all the days."""
     is_noise = whole.days >= FEWEST_DAYS and whole.p_value >= SIGNIFICANCE
-    return is_noise and late.p_now >= SURE_TODAY and late.recent_bps > 0
+    return is_noise and late.p_now >= SURE_TODAY and late.recent_bps > max(late.net_bps, 0)
 
 
 def portfolio_test(

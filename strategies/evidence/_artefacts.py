@@ -160,6 +160,6 @@ def of_early_exits(exits: Floats) -> str:
         if is_early and by_trades.mean() > _LEAST_BY_TRADES * early.value:
             return (
                 f"It is earned between the close and {point}, as it would be from stale closes "
-                "or bid-ask bounce."
+                "or the bounce of a bid-ask spread."
             )
     return ""

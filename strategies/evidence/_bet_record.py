@@ -21,6 +21,7 @@ from ._posterior import MeanToday
 from ._skill import p_of_the_better
 from ._verdict import FEWEST_DAYS, VERDICTS, EdgeTest
 
+_LEAST_SKILL = 0.1  # of the result; one with less is drift, however sure that little is
 _BEST_SHARPE = 3.0  # no daily rule on honest prices is known to keep more
 _WORST_CLOSE_BPS = 100  # errors in closes do not explain a result that makes more on each trade
 
@@ -71,7 +72,11 @@ class Skill(NamedTuple):
         if not math.isnan(t_timing + t_alpha):
             both = newey_west(BPS * (gains.timing / timing.error + gains.alpha / alpha.error), lags)
             correlation = both.error**2 / 2 - 1
-        by_timing, by_alpha = (p_of_the_better(t, correlation) for t in (t_timing, t_alpha))
+        least = _LEAST_SKILL * gains.gross.sum()
+        by_timing, by_alpha = (
+            p_of_the_better(t, correlation) if made.sum() > least else 1.0
+            for t, made in ((t_timing, gains.timing), (t_alpha, gains.alpha))
+        )
         passes_by: Literal["timing", "alpha", ""] = ""
         if len(gains.gross) >= FEWEST_DAYS and gross.t > 0 and gross.p_value < SIGNIFICANCE:
             if by_timing < SIGNIFICANCE:
@@ -200,8 +205,8 @@ class BetRecord(ABC):
 
 
 def _closes_cannot_tell(spread_bps: float) -> str:
-    bounce = f" or bounced by {spread_bps:.0f} bp between bid and ask" if spread_bps > 0 else ""
+    bounce = f", or bounced across a bid-ask spread of {spread_bps:.0f} bp"
     return (
         "Closes alone cannot tell whether it is made by the next open, as it would be if they "
-        f"were stale{bounce}."
+        f"were stale{bounce if spread_bps > 0 else ''}."
     )

@@ -19,9 +19,10 @@ def timing_and_alpha(positions: Floats, outcomes: Floats) -> Floats:
     returns in that mean (Stambaugh's bias). Here one factor is known at the close and the other
     holds only later returns, so without skill their product has a mean of zero.
 
-    Alpha is the result less that of holding the market at the rule's beta, so its mean is the
-    intercept of that regression. Each residual is weighted by its pull on the intercept, which
-    lets the error of the mean allow for the beta being estimated.
+    Alpha is the result less that of holding the market at the rule's beta: its mean position, with
+    each day weighted by its squared surprise. That is a regression's slope, but for a term that
+    would turn bad timing into alpha where the drift dwarfs the noise, as in a cash fund. Each day
+    also bears its pull on the beta, so the error of the mean allows for that being estimated.
     """
     found = np.zeros((2, len(outcomes)))
     if len(outcomes):
@@ -35,20 +36,18 @@ def _timing_and_alpha(positions: Floats, outcomes: Floats, timing: Floats, alpha
     for day in range(n - 1, -1, -1):
         to_come += outcomes[day]
         timing[day] = outcomes[day] - to_come / (n - day)
-    drift, held, made, squares, products = to_come / n, 0.0, 0.0, 0.0, 0.0
+    drift, held, squares, at_risk = to_come / n, 0.0, 0.0, 0.0
     for day in range(n):
-        result, surprise = positions[day] * outcomes[day], outcomes[day] - drift
+        square = (outcomes[day] - drift) ** 2
         held += positions[day]
-        made += result
-        squares += surprise * surprise
-        products += result * surprise
+        squares += square
+        at_risk += positions[day] * square
         timing[day] *= positions[day] - held / (day + 1)
     if squares > 1e-20 * n * drift * drift:  # more than the rounding error of a constant
-        beta, pull = products / squares, n * drift / squares
-        intercept = made / n - beta * drift
+        beta, pull = at_risk / squares, n * drift / squares
         for day in range(n):
-            unexplained = (positions[day] - beta) * outcomes[day]
-            alpha[day] = unexplained - (unexplained - intercept) * (outcomes[day] - drift) * pull
+            square = (outcomes[day] - drift) ** 2
+            alpha[day] = (positions[day] - beta) * (outcomes[day] - pull * square)
 
 
 def p_of_the_better(t: float, correlation: float) -> float:
@@ -71,8 +70,8 @@ def without_drift(net: Floats, positions: Floats, pricing: Pricing) -> Floats:
     differ. The choice does not look at which did better, so each row is still one test.
     """
     outcomes = pricing.excess
-    surprises = outcomes - outcomes.mean()
-    to_beta = outcomes * surprises / max((surprises * surprises).sum(), 1e-300)
+    squares = (outcomes - outcomes.mean()) ** 2
+    to_beta = squares / max(squares.sum(), 1e-300)
     for results, decided in zip(net, positions, strict=True):
         held = pricing.held(decided)
         timing, alpha = timing_and_alpha(held, outcomes)

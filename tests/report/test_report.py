@@ -11,6 +11,7 @@ import pytest
 
 import regimes
 from regimes.report.page import _rendering as report_page
+from regimes.report.sentences._positions import holding
 from tests.report.conftest import LAPTOP, PHONE, UNFOLD
 
 pytestmark = pytest.mark.slow
@@ -41,7 +42,7 @@ def test_the_first_screen_answers_the_question(sound_page, sample_study):
         "unproven mean reversion\n+5.1% a year; 58% chance of a gain",
         "+2.0 (past +10.1)",
         f"{overview['next_open_bps']:.1f}".replace("-", "\N{MINUS SIGN}"),
-        "flat",
+        holding(sample_study.decisions["S&P 500"].target),
     ):
         assert text in row
     assert len(row.split()) < 50

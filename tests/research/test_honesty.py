@@ -76,7 +76,7 @@ def test_bounce_in_the_bars_is_unproven_and_gives_no_skill():
 def test_from_closes_alone_the_sentence_names_the_spread():
     for row in regimes.study({"x": bouncing()["close"]}).edges.itertuples():
         assert row.spread_bps == pytest.approx(100, rel=0.15)
-        assert f"spread of {row.spread_bps:.0f} bp would explain it" in row.conclusion
+        assert f"spread of {row.spread_bps:.0f} bp" in row.conclusion
 
 
 def test_what_cannot_be_bought_has_no_edge():
@@ -103,7 +103,7 @@ def test_early_years_that_hide_the_loser_are_named():
         "none",
         "mean_reversion",
     ]
-    assert "the chance that mean reversion pays today" in row["conclusion"]
+    assert "the chance that mean reversion now pays" in row["conclusion"]
 
 
 @pytest.mark.slow

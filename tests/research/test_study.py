@@ -88,9 +88,13 @@ def test_edges_equal_pandas_and_statsmodels(delay):
             fits.append(model.fit(cov_type="HAC", cov_kwds={"maxlags": 10}))
     assert study.edges["mr_bps"].tolist() == pytest.approx([fit.params[0] for fit in fits])
     assert study.edges["t"].tolist() == pytest.approx([fit.tvalues[0] for fit in fits])
-    timing = 2 * norm.sf(study.edges["t_timing"].clip(lower=0))
-    holm = multipletests(np.maximum([fit.pvalues[0] for fit in fits], timing), method="holm")[1]
-    assert study.edges["p_adjusted"].tolist() == pytest.approx(holm)
+    # The better of two tests of skill has between once and twice its own p-value.
+    skill = 2 * norm.sf(study.edges[["t_timing", "t_alpha"]].max(axis="columns").clip(lower=0))
+    least, most = (
+        multipletests(np.maximum([fit.pvalues[0] for fit in fits], p), method="holm")[1]
+        for p in (skill, np.minimum(2 * skill, 1))
+    )
+    assert study.edges["p_adjusted"].between(least - 1e-9, most + 1e-9).all()
 
 
 @pytest.mark.slow

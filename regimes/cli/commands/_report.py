@@ -155,13 +155,18 @@ def _print_fills(document: Document, edges: list[Row]) -> None:
     rows = []
     for edge in edges:
         key = edge["symbol"], edge["regime"], edge["rule"]
-        if first := checks.get((*key, findings.FILL_CHECKS[0])):
+        fills = {
+            name: checks[*key, name] for name in findings.FILL_CHECKS if (*key, name) in checks
+        }
+        if fills:  # the fill that was tested is not among them
             cells = {
-                name.capitalize(): estimate(checks[*key, name], "net_bps", ".1f")
-                for name in findings.FILL_CHECKS
+                name.capitalize(): estimate(row, "net_bps", ".1f") for name, row in fills.items()
             }
-            name = f"{edge['symbol']} {edge['regime']}, {_rule(edge)}"
-            rows.append({"Past bp (95%)": name, "From": first["period"].split()[0], **cells})
+            name, since = (
+                f"{edge['symbol']} {edge['regime']}, {_rule(edge)}",
+                min(row["period"] for row in fills.values()),
+            )
+            rows.append({"Past bp (95%)": name, "From": since.split()[0], **cells})
     if rows:
         say("\nThe strongest rows at other fills, where the opens are real:", "bold")
         table(rows)

@@ -20,8 +20,10 @@ def test_alpha_is_the_intercept_over_all_days(close, labels, delay):
     market = close.pct_change().shift(-1 - delay)[where.idxmax() :].dropna()
     results = (simulated.TARGETED(close) * where)[market.index] * market
     fit = sm.OLS(results, sm.add_constant(market)).fit(cov_type="HAC", cov_kwds={"maxlags": 10})
-    assert test.t_alpha == pytest.approx(fit.tvalues["const"])
-    assert test.alpha_bps * test.days == pytest.approx(1e4 * fit.params["const"] * len(market))
+    assert test.t_alpha == pytest.approx(fit.tvalues["const"], abs=0.02)
+    assert test.alpha_bps * test.days == pytest.approx(
+        1e4 * fit.params["const"] * len(market), rel=0.03
+    )
 
 
 @pytest.mark.parametrize("correlation", [-0.5, 0.0, 0.6, 0.95, 0.9999])
@@ -77,3 +79,9 @@ def test_a_portfolio_of_one_symbol_has_that_symbols_test(rule, terms):
     assert (among.verdict(), among.passes_by) == (alone.verdict(), alone.passes_by)
     for name in ("expected_bps", "p_gain", "t", "t_timing", "t_alpha"):
         assert getattr(among, name) == pytest.approx(getattr(alone, name), rel=0.02, abs=0.02)
+
+
+def test_a_trace_of_sure_skill_does_not_make_drift_an_edge():
+    close = regimes.synthetic_prices(5000, edge_bps=30, drift=0.3)["close"]
+    test = strategies.edge_test(close, 1 + 0.01 * strategies.mean_reversion(close))
+    assert min(test.t, test.t_timing) > 4 and test.verdict() == "none"

@@ -91,7 +91,7 @@ def test_bars_show_bid_ask_bounce(seed, columns):
 def test_closes_alone_say_what_spread_would_explain_the_result():
     tests = [edge_test(bouncing(seed)["close"], mean_reversion) for seed in range(10)]
     assert np.mean([test.spread_bps for test in tests]) == pytest.approx(100, rel=0.15)
-    assert f"bounced by {tests[0].spread_bps:.0f} bp between bid and ask" in tests[0].caveat
+    assert f"bid-ask spread of {tests[0].spread_bps:.0f} bp" in tests[0].caveat
     assert edge_test(bouncing(0), mean_reversion, fill="next_open").verdict() == "none"
 
 

@@ -18,7 +18,13 @@ myst_heading_anchors = 3
 myst_fence_as_directive = ["math"]  # as code hosts write a formula
 
 autodoc_typehints = "none"
-autodoc_default_options = {"members": True, "inherited-members": "BaseEstimator,tuple,ValueError"}
+autodoc_default_options = {
+    "members": True,
+    "inherited-members": "BaseEstimator,_MetadataRequester,tuple,ValueError",
+    "exclude-members": ",".join(
+        f"set_{method}_request" for method in ("fit", "partial_fit", "predict", "score")
+    ),
+}
 numpydoc_show_class_members = False
 default_role = "code"
 

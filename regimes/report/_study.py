@@ -117,8 +117,9 @@ class Study(Result):
     @cached_property
     def traded_portfolio(self) -> TradedPortfolio | None:
         """It also holds any symbols that are too short to study."""
-        plan = self.strategy.portfolio
-        return plan and trade_portfolio(self.strategy, plan, self.inputs, self.workers)
+        if (plan := self.strategy.portfolio) is None:
+            return None
+        return trade_portfolio(self.strategy, plan, self.inputs, self.workers)
 
     def document(
         self,

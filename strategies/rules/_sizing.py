@@ -9,11 +9,16 @@ from _regimes_base.series import periods_per_year
 VOLATILITY_WINDOW = 21
 
 
+def recent_volatility(close: pd.Series, periods: float) -> pd.Series:
+    """That of the last 21 bars, for a year of so many ``periods``."""
+    variance = (np.log(close).diff() ** 2).rolling(VOLATILITY_WINDOW).mean()
+    return np.sqrt(variance * periods)
+
+
 def sizing_volatility(close: pd.Series, given: pd.Series | None) -> pd.Series:
     """The annual volatility known at each close: that ``given``, or that of the last 21 bars."""
     if given is None:
-        variance = (np.log(close).diff() ** 2).rolling(VOLATILITY_WINDOW).mean()
-        return np.sqrt(variance * periods_per_year(close.index))
+        return recent_volatility(close, periods_per_year(close.index))
     is_own = isinstance(given, pd.Series) and given.index.isin(close.index).all()
     found = known(given, close, "volatilities", untimed="together" if is_own else "presumed")
     risk = found.announced().astype(np.float64)

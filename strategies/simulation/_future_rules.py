@@ -15,7 +15,7 @@ from strategies._inputs import Floats, Positions
 from strategies.rules._decisions import DecidedPositions, OwnRule, as_rule, decide
 from strategies.rules._per_regime import decide_by_regime
 from strategies.rules._rule import Rule
-from strategies.rules._sizing import sizing_volatility
+from strategies.rules._sizing import recent_volatility
 
 from ._futures import Codes, FutureBars
 
@@ -133,7 +133,7 @@ def _decided(
 ) -> DecidedPositions:
     volatility = None
     if any(each.target_volatility for each in _parts(rule)):  # joined futures have no dates
-        volatility = sizing_volatility(prices["close"], None)
+        volatility = recent_volatility(prices["close"], periods_per_year)
         volatility = volatility.clip(upper=_HIGHEST_VOLATILITY)
     if isinstance(rule, dict):
         labels = pd.Series(regimes, prices.index)

@@ -12,7 +12,7 @@ import pandas as pd
 
 from _regimes_base.writing import check_outputs, csv_text, encoded, write_together
 from regimes.research._document import Document, Row
-from regimes.research.sections import TABLES
+from regimes.research.sections._all import TABLES
 
 SCHEMA = 1
 

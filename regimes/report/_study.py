@@ -39,7 +39,7 @@ from regimes.research._strategy import Strategy
 from regimes.research._symbol_study import SymbolStudy
 from regimes.research._tables import StudyTables, sections_for
 from regimes.research._workers import Workers
-from regimes.research.sections import TABLES
+from regimes.research.sections._all import TABLES
 from regimes.research.sections._breadth import shares
 from regimes.research.sections._section import Charts, Section
 

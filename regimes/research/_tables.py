@@ -12,7 +12,7 @@ from ._decisions import Decisions
 from ._document import Row
 from ._symbol_study import SymbolStudy
 from ._workers import Workers
-from .sections import SECTIONS
+from .sections._all import SECTIONS
 from .sections._section import Charts, Section, WholeStudy
 
 

@@ -9,7 +9,7 @@ from scipy.stats import norm
 from statsmodels.stats.multitest import multipletests
 
 import regimes
-from regimes.research.sections import SECTIONS
+from regimes.research.sections._all import SECTIONS
 
 INDICES = [
     ("SPX", "low", 4067, 1.85, 1.60, [794, 1057, 1059, 1157], "none"),

@@ -20,7 +20,7 @@ from regimes.forecasts._scoring import Scoring
 from regimes.returns import log_returns
 
 from ._answer import Answer
-from ._features import named_features, volatility
+from ._features import named_features
 from ._own_code import CheckedValues, own_features, own_outcomes
 from ._question import Question, name_of
 from ._skill import ForecastSkill, separate_events
@@ -81,9 +81,8 @@ class Asking:
         outcomes = codes.where(codes >= 0).astype(np.float64).reindex(dates)
         values, base_rates, latest = self._history(self.walked, outcomes.iloc[1:][has_begun])
         rival = values
-        if (question.features, question.model) != (("volatility",), "logistic"):
-            alone = self._walk(volatility(log_returns(self.bars["close"])), "logistic")
-            rival = self._history(alone, outcomes)[0]
+        if (question.features, question.model) != (question.rival_features, "logistic"):
+            rival = self._history(self._by_volatility_alone(), outcomes)[0]
         checks = (self._target, *self._parts.values())
         causality = weakest(*(each.causality for each in checks))
         history = (each.iloc[first_scored:] for each in (values, base_rates, rival, outcomes))
@@ -153,6 +152,14 @@ class Asking:
 
     def _causality_of(self, name: str) -> Causality:
         return self.detection().causality if name == "regime" else "built in"
+
+    def _by_volatility_alone(self) -> classifiers.DirectionForecast:
+        closes = self.bars[["close"]]  # a declared series may be called "volatility" too
+        tables = [
+            named_features(name, self.question, closes, lambda: self.detection().labels)
+            for name in self.question.rival_features
+        ]
+        return self._walk(pd.concat(tables, axis=1), "logistic")
 
     def _walk(self, features: pd.DataFrame, model: object) -> classifiers.DirectionForecast:
         return classifiers.forecast_direction(

@@ -43,7 +43,7 @@ def require_features(question: Question, columns: list[str]) -> None:
             )
 
 
-def volatility(returns: pd.Series) -> pd.DataFrame:
+def _volatility(returns: pd.Series) -> pd.DataFrame:
     """Its log at three speeds."""
     return classifiers.volatility_features(returns, _HALF_LIVES).filter(like="volatility")
 
@@ -73,7 +73,7 @@ def _of_series(values: pd.Series, horizon: int) -> pd.DataFrame:
 
 _OF_RETURNS: dict[str, Callable[[pd.Series, Question], pd.DataFrame]] = {
     "direction": lambda returns, question: classifiers.direction_features(returns, question.lags),
-    "volatility": lambda returns, _: volatility(returns),
+    "volatility": lambda returns, _: _volatility(returns),
     "trend": lambda returns, _: _trend(returns),
     "calendar": lambda returns, _: _calendar(returns),
 }

@@ -50,7 +50,8 @@ class Question:
     features : names and functions, optional
         The sets "direction", "regime", "volatility", "trend" and "calendar"; a column of the bars,
         such as a declared series; or a function from the bars to a Series or table. By default
-        "direction" and "regime" for a direction, and otherwise "volatility".
+        "direction" and "regime" for a direction, "volatility" and "regime" for a regime, and
+        otherwise "volatility".
     model : "naive_bayes", "logistic", "mixture", "average" or a classifier, optional
         By default naive Bayes for a direction, and otherwise logistic regression. A scikit-learn
         classifier may also be given as a function that makes one.
@@ -123,6 +124,11 @@ class Question:
     def uses_regimes(self) -> bool:
         """Whether it needs a detector's labels."""
         return "regime" in (self.target, *self.features)
+
+    @property
+    def rival_features(self) -> tuple[str, ...]:
+        """What "volatility alone" reads. Regimes last, so no feature gets credit for today's."""
+        return ("volatility", "regime") if self.target == "regime" else ("volatility",)
 
     @property
     def own_code(self) -> tuple[object, ...]:

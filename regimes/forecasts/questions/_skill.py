@@ -82,7 +82,9 @@ class ForecastSkill:
         if added.low > (_TOO_GOOD_FOR_PRICES if is_of_prices else _TOO_GOOD):
             doubt = "it is too good to be true, so an input probably holds the outcome itself"
         verdict, reason = _judged(
-            p_base, None if question.features == ("volatility",) else p_rival, n_tests
+            p_base,
+            p_rival if set(question.features) - set(question.rival_features) else None,
+            n_tests,
         )
         if verdict == "skill" and (doubt := _UNSURE.get(causality, doubt)):
             verdict, reason = "unproven", f"It beat the base rate, but {doubt.rstrip('.')}."
@@ -117,12 +119,12 @@ def _too_early(n_forecasts: int, events: int) -> str:
 
 
 def _judged(p_base: float, p_rival: float | None, n_tests: int) -> tuple[SkillVerdict, str]:
-    """``p_rival`` is None for a question that reads nothing but volatility."""
+    """``p_rival`` is None for a question that reads no more than that rival does."""
     among = f", allowing for the {n_tests:,} forecasts of this run" if n_tests > 1 else ""
     if not p_base < SIGNIFICANCE / 2:
         return "no skill", f"It has not beaten the base rate by more than luck could{among}."
     if p_rival is None:
-        return "skill", f"From volatility alone it has beaten the base rate{among}."
+        return "skill", f"It has beaten the base rate{among}."
     if not p_rival < SIGNIFICANCE / 2:
         return "volatility alone", f"It has beaten the base rate, but not volatility alone{among}."
     return "skill", f"It has beaten both the base rate and volatility alone{among}."

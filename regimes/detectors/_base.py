@@ -62,6 +62,16 @@ class Detector(ABC):
         """The next closes that would change the last label ``found``; None if they are unknown."""
         return None
 
+    @property
+    def outside_values(self) -> dict[str, pd.Series]:
+        """The other markets and series that it holds, under what a message calls each."""
+        found = {}
+        for kind, setting in (("market", "markets"), ("series", "series")):
+            given = getattr(self, setting, None)
+            named = given if isinstance(given, dict) else {"": given}
+            found |= {f"{kind} {name}".strip(): own for name, own in named.items()}
+        return {name: own for name, own in found.items() if isinstance(own, pd.Series)}
+
     def __repr__(self) -> str:
         settings = ", ".join(f"{name}={_shown(value)}" for name, value in vars(self).items())
         return f"{type(self).__name__}({settings})"

@@ -89,9 +89,10 @@ class JumpDetector(RefittedDetector):
         )
 
     def _detect(self, joined: Joined, which: slice) -> Detection:
-        features = _features(joined, self.features)
+        tamed = joined.tamed()
+        features = _features(tamed, self.features)
         columns = np.array(list(features.values()))[:, WARM_UP:]
-        returns, rows = joined.markets.to_numpy()[WARM_UP:], joined.rows[WARM_UP:]
+        returns, rows = tamed.markets.to_numpy()[WARM_UP:], joined.rows[WARM_UP:]
         is_joint = joined.moves.shape[1] > 1
         model = self._model(self.max_features or (len(columns) if is_joint else None))
         first = slice(self.min_history)

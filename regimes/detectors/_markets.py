@@ -93,6 +93,13 @@ class Joined(NamedTuple):
         """The ``moves`` that are returns."""
         return self.moves.iloc[:, : self.moves.shape[1] - self.levels.shape[1]]
 
+    def tamed(self) -> Joined:
+        """With each move capped, so that one bad tick cannot take a state for itself."""
+        from _regimes_base.outliers import tame  # it loads numba
+
+        capped = np.column_stack([tame(own).returns for own in self.moves.to_numpy().T])
+        return self._replace(moves=pd.DataFrame(capped, self.moves.index, self.moves.columns))
+
 
 def steps_together(moves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows by which every column has moved again, and each one's move since the last such row.

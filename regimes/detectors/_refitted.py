@@ -159,7 +159,7 @@ class HiddenStateDetector(RefittedDetector):
         """Fit the first ``known`` rows, and give the probabilities after each of them all."""
 
     def _detect(self, joined: Joined, which: slice) -> Detection:
-        close, returns = joined.close, joined.moves.to_numpy()
+        close, returns = joined.close, joined.tamed().moves.to_numpy()
         names, fits = volatility_names(self.n_states), {}
         per_year = np.sqrt(periods_per_year(close.index))
         probabilities = np.full((len(close), self.n_states), np.nan)

@@ -177,10 +177,12 @@ class SymbolStudy(Result):
 
     @cached_property
     def _behind(self) -> list[str]:
-        series = getattr(self.detector, "series", None)
-        watched = isinstance(series, pd.Series) and is_behind(series, self.market.prices)
-        declared = [f"The series {name}" for name in self.market.series_behind]
-        return ["The detector's series"] * watched + declared
+        watched = [
+            f"The detector's {name}"
+            for name, values in self.detector.outside_values.items()
+            if is_behind(values, self.market.prices)
+        ]
+        return watched + [f"The series {name}" for name in self.market.series_behind]
 
     @cached_property
     def doubt(self) -> str:

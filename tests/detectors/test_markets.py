@@ -55,6 +55,13 @@ def test_the_traded_market_among_the_others_counts_once(kind):
     assert found.labels.equals(kind(markets=others).detect(own).labels)
 
 
+@both
+def test_one_bad_tick_does_not_take_a_state(kind):
+    own, others, stress = hidden_stress(0)
+    others["gold"] = others["gold"].mask(own.index == own.index[400], 1.0)
+    assert accuracy(kind(markets=others).detect(own), stress) > 0.85
+
+
 def test_a_market_that_closes_later_is_read_a_day_late():
     own, others, _ = hidden_stress(0, 800)
     tokyo = regimes.closing_at(own, "15:30 Asia/Tokyo")

@@ -186,6 +186,7 @@ def test_evaluate_from_moves_the_record_and_no_forecast(prices):
     )
     assert late.values.equals(whole.values)
     assert late.record.outcomes.index[0] == late.scores.index[0] == prices.index[1200]
+    assert whole.skill_over_volatility.value == 0  # it knows today's regime too
     low = forecast(prices, "regime", regime="low")
     assert low.probability == pytest.approx(1 - whole.probability, abs=1e-5)
     assert (low.event, whole.event) == ("the low regime in 5 days", "the high regime in 5 days")
@@ -196,7 +197,7 @@ def test_the_chart_gives_the_event_and_the_verdict(prices):
     answer = forecast(prices, "drawdown")
     ax = answer.plot()
     assert ax.get_title("left") == f"A fall of 5% within 21 days: {answer.verdict}"
-    np.testing.assert_array_equal(ax.lines[0].get_ydata(), answer.values.dropna())
+    assert ax.lines[0].get_ydata().max() == answer.values.max()
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from _regimes_base import charts
@@ -19,6 +20,9 @@ from ._skill import ForecastSkill, SkillVerdict
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_MOST_POINTS = 1500
+_PLOTTED = 0.9  # of the chart's height, below its legend
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -107,14 +111,20 @@ class Answer(Forecast):
         """The probability at each close against the base rate, shaded where the event followed."""
         from matplotlib.ticker import PercentFormatter
 
-        ax, made = charts.axes(ax), self.values.notna().to_numpy()
-        dates, followed = self.values.index[made], (self.outcomes == 1)[made].to_numpy()
+        ax, made = charts.axes(ax), self.values.notna()
+        values, base_rates, dates = self.values[made], self.baselines[made], self.values.index[made]
         if self.horizon > 1:  # single bars would shade half of the chart
+            followed = (self.outcomes[made] == 1).to_numpy()
+            edges = np.flatnonzero(np.diff(followed, prepend=False))
             shade = {"color": charts.INK, "alpha": 0.12, "linewidth": 0, "label": "it followed"}
-            ax.fill_between(dates, 0, 1, followed, transform=ax.get_xaxis_transform(), **shade)
-        ax.plot(dates, self.values[made], color=charts.BLUE, linewidth=0.8, label="forecast")
-        ax.plot(dates, self.baselines[made], color=charts.INK, linewidth=1.2, label="base rate")
-        ax.set_ylim(0, 1.15 * ax.get_ylim()[1])
+            heights = _PLOTTED * followed[edges]
+            ax.fill_between(
+                dates[edges], heights, step="post", transform=ax.get_xaxis_transform(), **shade
+            )
+        shown = charts.extremes(values.to_numpy(), _MOST_POINTS)
+        ax.plot(values.iloc[shown], color=charts.BLUE, linewidth=0.8, label="forecast")
+        ax.plot(base_rates.iloc[shown], color=charts.INK, linewidth=1.2, label="base rate")
+        ax.set_ylim(0, ax.get_ylim()[1] / _PLOTTED)
         ax.legend(loc="upper left", ncols=3, fontsize=8, frameon=False, borderaxespad=0.1)
         ax.yaxis.set_major_formatter(PercentFormatter(1.0, decimals=0))
         title = f"{capitalised(self.event)}: {self.verdict}"

@@ -60,14 +60,16 @@ def expectation(
     *,
     bar: str,
     is_alpha: bool,
+    is_doubted: bool,
 ) -> str:
     """What to expect of a rule: a mean with its interval, and the past mean beside it."""
     mean, low, high = expected_bps
+    opening = "If it is real, which is in doubt, expect" if is_doubted else "Expect"
     over = " beyond its part of the market's drift" if is_alpha else ""
     return (
-        f"Expect {mean:+.1f} bp a {bar} after costs ({low:+.1f} to {high:+.1f}){over}, where the "
-        f"past made {past_bps:+.1f}{' in all' if is_alpha else ''}. A year of such {bar}s comes to "
-        f"{yearly:+.1%}, and has a chance of {never_certain(p_gain)} of being a gain."
+        f"{opening} {mean:+.1f} bp a {bar} after costs ({low:+.1f} to {high:+.1f}){over}, where "
+        f"the past made {past_bps:+.1f}{' in all' if is_alpha else ''}. A year of such {bar}s "
+        f"comes to {yearly:+.1%}, and has a chance of {never_certain(p_gain)} of being a gain."
     )
 
 

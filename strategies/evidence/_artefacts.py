@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from _regimes_base.bars import column, false_opens, false_ranges, on_any
+from _regimes_base.currencies import is_converted
 from _regimes_base.inference import newey_west
 from _regimes_base.kernels import kernel
 from _regimes_base.series import day_name, is_slower_than_daily, periods_per_year
@@ -67,14 +68,25 @@ def _of_stale_closes(prices: pd.DataFrame, days: np.ndarray) -> str:
             f"{share:.0%} of the closes are unchanged, so ticks or stale quotes can explain the "
             "result."
         )
-    if is_slower_than_daily(prices.index):
-        centred = moves - moves.mean()
-        lagged = newey_west(centred[1:] * centred[:-1] / centred.var())
-        if lagged.value > _AVERAGED and lagged.t > CLEAR:
-            return (
-                f"Moves follow each other (autocorrelation {lagged.value:.2f}) as those of "
-                "averages over each period do, and an average cannot be traded."
-            )
+    return _of_linked_moves(prices, moves)
+
+
+def _of_linked_moves(prices: pd.DataFrame, moves: Floats) -> str:
+    """Closes that are no price of one moment make each move foretell the next."""
+    if not (is_converted(prices) or is_slower_than_daily(prices.index)):
+        return ""
+    centred = moves - moves.mean()
+    lagged = newey_west(centred[1:] * centred[:-1] / centred.var())
+    if is_converted(prices) and abs(lagged.t) > CLEAR:
+        return (
+            "The closes are converted at an exchange rate that is some hours old, which makes each "
+            "move foretell the next. Test the rule in the market's own currency."
+        )
+    if lagged.value > _AVERAGED and lagged.t > CLEAR:
+        return (
+            f"Moves follow each other (autocorrelation {lagged.value:.2f}) as those of averages "
+            "over each period do, and an average cannot be traded."
+        )
     return ""
 
 

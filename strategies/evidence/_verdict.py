@@ -155,9 +155,10 @@ class EdgeTest(Result):
         lines = [f"{CAVEATS.get(self.causality, '')}. Verdict, if no other rule was tried: {name}."]
         if self.days >= FEWEST_DAYS and not math.isnan(self.expected_bps):
             expected = Estimate(self.expected_bps, self.expected_bps_low, self.expected_bps_high)
-            is_alpha = self.passes_by == "alpha"
+            is_doubted = name == "unproven" and bool(self.doubt)
+            kind = {"is_alpha": self.passes_by == "alpha", "is_doubted": is_doubted}
             figures = expected, self.expected_yearly, self.p_gain, self.net_bps
-            lines.append(expectation(*figures, bar=self.bar, is_alpha=is_alpha))
+            lines.append(expectation(*figures, bar=self.bar, **kind))
         return "\n".join([*lines, reason])
 
     def summary(self) -> pd.DataFrame:

@@ -117,7 +117,10 @@ def expected(row: Row, bar: str) -> str:
         return ""
     bps = row["expected_bps"], row["expected_bps_low"], row["expected_bps_high"]
     figures = row["expected_yearly"], row["p_gain"], row["net_bps"]
-    return expectation(bps, *figures, bar=bar, is_alpha=row["passes_by"] == "alpha")
+    # A row of ``today`` has the doubt about the prices under that name, and the verdict's apart.
+    is_doubted = row["verdict"] == "unproven" and bool(row.get("verdict_doubt", row.get("doubt")))
+    is_alpha = row["passes_by"] == "alpha"
+    return expectation(bps, *figures, bar=bar, is_alpha=is_alpha, is_doubted=is_doubted)
 
 
 def expected_and_why(row: Row, bar: str) -> str:

@@ -53,6 +53,7 @@ def _join(rows: list[Row], study: WholeStudy) -> pd.DataFrame:
         edge = edges.get(row["regime"], _NO_REGIME)
         return {
             **{name: edge.get(name, math.nan) for name in _EDGE_COLUMNS},
+            "verdict_doubt": edge.get("doubt", ""),
             "verdicts": {regime: each["verdict"] for regime, each in edges.items()},
             "winners": {regime: each["rule"] for regime, each in edges.items()},
             "winners_before": {regime: each["rule"] for regime, each in edges_before.items()},

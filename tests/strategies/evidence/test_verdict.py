@@ -8,6 +8,7 @@ import pytest
 from scipy.signal import lfilter
 
 import regimes
+from _regimes_base.currencies import in_currency
 from benchmarks import verdict_rates as simulated
 from strategies import (
     Terms,
@@ -192,3 +193,10 @@ def test_a_pegged_coin_is_no_edge(reference_dir):
     for bars in (prices, prices["close"]):
         assert "pegged" in edge_test(bars, mean_reversion).reason()
         assert not trade_edges(bars, labels, terms=Terms(cost_bps=0)).positions.any()
+
+
+def test_closes_converted_at_an_old_rate_are_unproven():
+    close = lagging(0, 0.12)[["close"]]
+    test = edge_test(in_currency(close, "JPY", converted_from="USD"), follow_through)
+    assert (test.verdict(), "exchange rate" in test.reason()) == ("unproven", True)
+    assert repr(test).splitlines()[1].startswith("If it is real, which is in doubt, expect")

@@ -29,7 +29,7 @@ _AROUND = f"^([-+]?){_CURRENCY}[{_SPACES}]*|[{_SPACES}]*{_CURRENCY}$"
 _NUMBER_LIKE = re.compile(
     rf"[-+\u2212(]?{_CURRENCY}?\s?-?[.,]?\d[\d.,{_GAPS}]*([eE][-+]?\d+)?({_CURRENCY}|[KkMB%])?[-)]?"
 )
-_IN_ACCOUNTS = r"^\((\d[\d.,]*)\)$|^(\d[\d.,]*\d)-$"  # a loss; but 12,- is a round price
+_IN_ACCOUNTS = r"^\((\d[\d.,]*)\)$|^((?:\d[\d.,]*)?\d)-$"  # a loss; but 12,- is a round price
 _THIRTY_SECONDS = r"^\d{2,3}'([0-2]\d|3[01])\d$"  # 112'160 is 112.5, not a Swiss 112,160
 _SCALES = {"K": "e3", "k": "e3", "M": "e6", "B": "e9"}
 _SAMPLE = 64

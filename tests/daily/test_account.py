@@ -100,6 +100,11 @@ def test_a_failed_source_is_valued_by_the_file_or_stops_all_orders():
     assert not plan.orders and "equity is unknown" in plan.notices[0]
 
 
+def test_a_line_with_no_number_of_shares_is_not_bought_again():
+    account = value_account(holdings("symbol,shares,value\nA,,900\ncash,,100"), markets(A=10, B=10))
+    assert ordered(account, {"A": 0.5, "B": 0.5}) == [] and "A" in account.doubtful
+
+
 def test_shares_are_valued_as_traded_and_not_as_adjusted():
     prices = pd.DataFrame({"Close": 100.0, "Adj Close": 80.0}, DAYS)
     account = value_account(

@@ -163,6 +163,22 @@ SAMPLES = {
         35_000,
         currency="JPY",
     ),
+    "lots with their dates": Sample(
+        "Symbol,Current Price,Date,Volume,Trade Date,Purchase Price,Quantity\n"
+        "\x1b[1mAAPL\x1b[0m,200,2026/01/05,9000,20240102,150,\uff11\uff10\nAAPL,200,2026/01/05,9000,20250102,180,2-\n"
+        "vmfxx,1,2026/01/05,,,,40\nTotal,401,,18000,,330,48\n",
+        {"AAPL": 8},
+        40,
+        as_of="2026-01-05",
+    ),
+    "cash in a table of its own": Sample(
+        f"Instrument,Qty.,Avg. cost,LTP,cur. val in inr\nRELIANCE,5,2400,2500,12500\n\n"
+        f"Currency,Cash balance\nINR,700\nCash {ACCOUNT} USD,,,,$3\n",
+        {"RELIANCE": 5},
+        700,
+        (("cash", 3),),
+        "INR",
+    ),
     "sides and other assets": Sample(
         "Instrument\tLong/Short\tPosition\tMarket Value\nApple Inc (AAPL)\tLong\t10\t2000\n"
         f"TSLA\tShort\t4\t1000\nSome Private Fund\tLong\t7\t70\nAnnuity {ACCOUNT}\t\t\t5000\n",

@@ -64,7 +64,7 @@ _NAMES = {
         "gattung, wertpapierart, typ, art, tipo, soort",
     ),
     "multiplier": ("multiplier, mult, contract size", ""),
-    "side": ("side, long short, direction", ""),
+    "side": ("side, long short, direction, position direction", ""),
     "account": (
         "account number, account no, account, account id, client account id, fund account number",
         "depotnummer, depot, konto, kontonummer, compte, cuenta, conto, rekening",
@@ -78,6 +78,8 @@ _NAMES = {
         "type d'opération, fecha operación, transaktionstyp",
     ),
 }
+# Only a list of what is held now has these, though it may give the day of each purchase too.
+CURRENT = re.compile(r"(?i)(current|last) ?price|current ?value")
 # A name that is in no list may still have one of these words, if it has none of the others.
 _WORDS = {
     "symbol": "symbol|ticker",
@@ -95,7 +97,7 @@ _OF_SOMETHING_ELSE = re.compile(
     r"|available|pledged|lent|pending|outstanding|dividend|base|ratio|per"
     r"|einstand\w*|kauf\w*|vortag|entwicklung|diff|revient|achat|medio|compra|carico|variation"
 )
-_UNIT = re.compile(r"(?:\b(?:in|en|em|w|i) )?(?:\b[A-Z]{3}\b|[$€£])")
+_UNIT = re.compile(r"(?i)(?:\b(?:in|en|em|w|i) )?(?:\b[A-Z]{3}\b|[$€£])")
 _BRACKETS = re.compile(r"[(\[\uff08].*?[)\]\uff09]")
 _LONGEST_NAME = 60
 _EAST_ASIAN = "\u3000"  # and every later character
@@ -138,7 +140,9 @@ def headings(name: str) -> tuple[Heading, ...]:
     words = [
         plain(word) for word in re.findall(r"[^\W_]+", re.sub("([a-z])([A-Z])", r"\1 \2", name))
     ]
-    bare = _UNIT.sub(lambda unit: "" if currency_in(unit[0]) else unit[0], _BRACKETS.sub("", name))
+    bare = _UNIT.sub(
+        lambda unit: "" if currency_in(unit[0].upper()) else unit[0], _BRACKETS.sub("", name)
+    )
     if found := _HEADINGS.get(plain(name)):
         return tuple(found)
     if any(map(_OF_SOMETHING_ELSE.fullmatch, words)) or "P/L" in name or "P&L" in name:

@@ -256,7 +256,7 @@ def _left_out(lines: list[Position]) -> pd.DataFrame:
 def _left_out_notice(lines: list[Position]) -> str:
     def described(line: Position) -> str:
         worth = "" if math.isnan(line.value) else f", {line.value:,.2f} {line.currency or ''}"
-        label = " ".join((line.symbol or line.name or f"line {line.line}")[:60].split())
+        label = (line.symbol or line.name or f"line {line.line}")[:60]
         return f"{label} ({line.kind}{worth.rstrip()})"
 
     more = f" and {len(lines) - _MOST_NAMED:,} more" if len(lines) > _MOST_NAMED else ""

@@ -9,9 +9,10 @@ from enum import StrEnum
 from _regimes_base.currencies import CODES, currency_in
 from _regimes_base.reading.errors import DataError
 
+from ._columns import headings
 from ._sections import FIGURES, LABELS, Export, Section, is_figure
 
-TICKER = re.compile(r"\^?[A-Z0-9]{1,6}(?:[-./=][A-Z]{0,3}){0,2}")
+TICKER = re.compile(r"\^?[A-Z0-9][A-Z0-9&]{0,11}(?:[-./=][A-Z]{0,3}){0,2}")
 
 _LETTERS = re.compile(r"[A-Z]{1,5}(?:[-./ ][A-Z]{0,3})?")
 _IN_BRACKETS = re.compile(r".+ \(([A-Z.]{1,6})\)")
@@ -29,7 +30,7 @@ CASH = re.compile(
     r"|esp[èe]ces|efectivo|liquidez|contanti|caixa|saldo|kontanter|likvider|gotówka)\b"
     r"|现金|資金|资金|現金|預り金|예수금|денежные"
 )
-_MONEY_FUND = re.compile(r"[A-Z]{3}XX\**|\w+\*\*")
+_MONEY_FUND = re.compile(r"(?i)[A-Z]{3}XX[*.]*|\w+\*\*")
 _MONEY = re.compile(r"(?i)cash|forex|fx|currenc(y|ies)|money market.*|cash (and|&) .*")
 _OPTION_SYMBOL = re.compile(r"\d{6}[CP]\d|#[A-X]\d{4}|\d.* [CP]$| [CP] ?\d+(\.\d+)?$")
 _OPTION_NAME = re.compile(
@@ -95,13 +96,17 @@ def positions_in(export: Export, section: Section, decimal: str | None) -> Itera
         if symbol or is_cash or price > 0 or abs(shares) > 0:
             _check_figures(section, at, [r for r in ("shares", "value") if figures[r][1][at]], row)
         if is_cash:
-            yield _as_cash(found, export, row, decimal)
+            yield _without_numbers(_as_cash(found, export, row, decimal))
         elif abs(shares) > 0:
             yield replace(_in_pence(found), kind=_kind(found, cell, multiplier))
         elif abs(value) > 0 or (math.isnan(shares) and _LETTERS.fullmatch(symbol)):
-            symbol = symbol if _LETTERS.fullmatch(symbol) else _LONG_NUMBER.sub("...", symbol)
-            name = _LONG_NUMBER.sub("...", name)  # it could be an account's
-            yield replace(found, symbol=symbol, name=name, kind=Kind.NO_SHARES)
+            yield _without_numbers(replace(found, kind=Kind.NO_SHARES))
+
+
+def _without_numbers(found: Position) -> Position:
+    """A line that is no security may be called after its account."""
+    symbol, name = (_LONG_NUMBER.sub("...", text) for text in (found.symbol, found.name))
+    return replace(found, symbol=symbol, name=name)
 
 
 def _check_figures(section: Section, at: int, unreadable: list[str], row: list[str]) -> None:
@@ -119,14 +124,17 @@ def _check_figures(section: Section, at: int, unreadable: list[str], row: list[s
 
 
 def _is_remark(row: list[str]) -> bool:
-    """A sentence under the table, which its commas may have split."""
-    return len(row[0].split()) > 4 and not any(map(is_figure, row))
+    """A subheading, or a sentence under the table, which its commas may have split."""
+    return not any(map(is_figure, row)) and (len(row[0].split()) > 4 or bool(headings(row[0])))
 
 
 def _is_total(row: list[str], cell: dict[str, str]) -> bool:
     """Not TotalEnergies or a total-market fund, which have a ticker, a code or a price."""
     symbol = cell["symbol"]
-    if cell["code"] or (cell["shares"] and cell["price"]):
+    says_only_that = any(
+        _TOTAL.fullmatch(text.rstrip(":")) for text in ([symbol] if symbol else row)
+    )
+    if cell["code"] or (cell["shares"] and cell["price"] and not says_only_that):
         return False
     if symbol and (_TOTAL.match(symbol) or _ACCOUNT.match(symbol)):
         return True
@@ -147,7 +155,7 @@ def _currencies(section: Section, cell: dict[str, str]) -> tuple[str | None, str
     stated = currency_in(cell["currency"]) or currency_in(cell["currency"].upper())
     found = []
     for role in ("price", "value"):
-        own = currency_in(cell[role]) or currency_in(section.name_of(role))
+        own = currency_in(cell[role]) or currency_in(section.name_of(role).upper())
         found.append(stated or own if own in (None, "$") else own)
     price, value = found
     if value is None:

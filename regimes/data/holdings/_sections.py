@@ -1,7 +1,8 @@
 """The tables of positions in an export, among its titles, summaries and lists of trades."""
 
 import re
-from dataclasses import dataclass, field
+import unicodedata
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +14,7 @@ from _regimes_base.reading.numbers import NO_VALUE, is_number, parse_numbers, sh
 from regimes.data.files._headers import Row
 from regimes.data.files._tables import Cells
 
-from ._columns import headings
+from ._columns import CURRENT, headings
 
 LABELS = ("symbol", "code", "name")
 FIGURES = ("shares", "price", "value", "multiplier")
@@ -25,6 +26,7 @@ _TRADE = re.compile(
 _MONEY_SIGN = re.compile(
     rf"\b(?:{'|'.join(sorted(CODES))}|GB[pX])\b|[A-Z]{{0,2}}[$€£¥₹₩円]|(?<=\d)p$"
 )
+_CONTROL = re.compile(r"\x1b\[[\d;]*m|[\x00-\x1f\x7f-\x9f]")
 _DAY = re.compile(r"\d+[-/.]\d+[-/.]\d+")
 
 
@@ -41,7 +43,12 @@ class Section:
     def places(self) -> dict[str, int]:
         """The column of each role. A value in the account's currency beats one in the stock's."""
         claims = [
-            (heading.role != "value" or not currency_in(name), heading.rank, place, heading.role)
+            (
+                heading.role != "value" or not currency_in(name.upper()),
+                heading.rank,
+                place,
+                heading.role,
+            )
             for place, name in enumerate(self.names)
             for heading in headings(name)
             if self._suits(place, heading.role)
@@ -58,6 +65,8 @@ class Section:
     @property
     def lists_events(self) -> bool:
         """Whether the rows are trades and payments, which would count the positions again."""
+        if any(map(CURRENT.match, self.names)):
+            return False
         dated = any(_DAY.match(cell) for row in self.rows[:1] for cell in row)
         trades = sum(any(map(_TRADE.match, row)) for row in self.rows)
         return "event" in self.places or (dated and trades > 0 and "value" not in self.places)
@@ -137,6 +146,9 @@ def merit(rows: list[Row]) -> int:
 def take_apart(sheets: list[Cells]) -> Export:
     """The export in a file's ``sheets``."""
     found, around = [], []
+    sheets = [
+        replace(sheet, rows=[[*map(_plain_text, row)] for row in sheet.rows]) for sheet in sheets
+    ]
     for sheet in sheets:
         sections, loose = _sections(sheet)
         found += sections
@@ -157,6 +169,11 @@ def take_apart(sheets: list[Cells]) -> Export:
         [section for section in others if "shares" in section.places and section.rows],
         point and all(sheet.usual_point for sheet in sheets),
     )
+
+
+def _plain_text(cell: str) -> str:
+    """On one line, with no terminal's codes, and with full-width letters and digits as usual."""
+    return " ".join(unicodedata.normalize("NFKC", _CONTROL.sub(" ", cell)).split())
 
 
 def _without_currency(cells: list[str]) -> pa.Array:

@@ -12,6 +12,7 @@ from regimes.data._instruments import ALIASES
 from regimes.data._market import Market
 
 from ._holdings import Holdings
+from ._lines import Kind
 
 _RECENT = pd.Timedelta(days=31)  # a file with no date may be this old
 _SLACK = 1.1  # by which its price may lie outside our closes since then
@@ -34,6 +35,8 @@ class AccountValue:
         What the file calls each symbol that it has.
     doubtful
         Why each of some symbols must not be traded.
+    uncounted
+        The symbols for which the file has a line, but no number of shares.
     """
 
     currency: str | None
@@ -44,11 +47,13 @@ class AccountValue:
     broker_names: Mapping[str, str] = field(default_factory=dict)
     doubtful: Mapping[str, str] = field(default_factory=dict)
     notices: tuple[str, ...] = ()
+    uncounted: tuple[str, ...] = ()
 
     @property
     def unvalued(self) -> list[str]:
         """The symbols that are held, but have no price in the account's currency."""
-        return [name for name, count in self.shares.items() if count and name not in self.prices]
+        held = [name for name, count in self.shares.items() if count]
+        return [*(name for name in held if name not in self.prices), *self.uncounted]
 
     @property
     def values(self) -> dict[str, float]:
@@ -99,6 +104,10 @@ def value_account(
             price = holdings.prices[their_name] * _worth(code, currency)
         if price > 0:
             prices[name] = float(price)
+    left_out = holdings.left_out
+    blank = {*map(_spelling, left_out["symbol"][left_out["reason"] == Kind.NO_SHARES])}
+    uncounted = tuple(name for name in names if _spelling(name) in blank)
+    doubtful |= dict.fromkeys(uncounted, "the file has no number of shares for it")
     in_file = {name: float(holdings.shares[their_name]) for name, their_name in theirs.items()}
     given = {name: count for name, count in (given or {}).items() if name in names}
     return AccountValue(
@@ -110,6 +119,7 @@ def value_account(
         theirs,
         doubtful,
         tuple(_notices(holdings, theirs.values())),
+        uncounted,
     )
 
 

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from _regimes_base.reading.dates import is_counted_date, is_written_date, local_days, parse_dates
+from _regimes_base.reading.dates import local_days, parse_dates
 from _regimes_base.reading.errors import DataError, quoted
+from _regimes_base.reading.layout import Layout
 from _regimes_base.reading.names import meaning
+from _regimes_base.reading.tables import Table, table_from_pandas
 
-NO_ROW_NUMBER = 10**7  # 20240131 is a date; 45322 is a row
 _LATE = 10  # o'clock in UTC is midnight in the easternmost zone
 PARSED_DATES = pd.DatetimeIndex(["2000-01-01"]).dtype  # its unit depends on the version of pandas
 
@@ -76,7 +76,7 @@ def has_dates(index: pd.Index) -> bool:
 
 
 def indexed_by_date(values: Any, name: str) -> Any:
-    """The rows in the order given, on their dates if they have any."""
+    """The rows in the order given, on their dates if they have any, found as a file's are."""
     if not isinstance(values, pd.Series | pd.DataFrame):
         return values
     index = values.index
@@ -85,39 +85,28 @@ def indexed_by_date(values: Any, name: str) -> Any:
     if index.nlevels > 1:  # as (symbol, date), for one symbol
         varying = [n for n in range(index.nlevels) if index.get_level_values(n).nunique() > 1]
         index = index.get_level_values(varying[0]) if len(varying) == 1 else index
-    if index.nlevels == 1 and _holds_dates(index):
-        return values.set_axis(_as_dates(index, name))
-    if isinstance(values, pd.Series) or (place := _date_column(values)) is None:
+    if index.nlevels == 1 and not isinstance(index, pd.RangeIndex):
+        table = table_from_pandas(pd.DataFrame(index=index))
+        if Layout(table).column_of_dates is not None:
+            return values.set_axis(_as_dates(index, table, 0, name))
+    if isinstance(values, pd.Series) or not (places := _could_be_dates(values)):
         return values
-    dates = _as_dates(pd.Index(values.iloc[:, place]), name)
-    rest = values.iloc[:, np.arange(values.shape[1]) != place].set_axis(dates)
+    columns = values.iloc[:, places].reset_index(drop=True)
+    table = table_from_pandas(columns)
+    if (found := Layout(table).column_of_dates) is None:
+        return values
+    dates = _as_dates(pd.Index(columns.iloc[:, found]), table, found, name)
+    rest = values.iloc[:, np.arange(values.shape[1]) != places[found]].set_axis(dates)
     return rest.iloc[:, 0] if rest.shape[1] == 1 else rest
 
 
-def _date_column(table: pd.DataFrame) -> int | None:
-    """The best named column of dates; of unnamed ones, such as an expiry, the least repetitive."""
-    found = []
-    for place, (label, dtype) in enumerate(table.dtypes.items()):
-        named = meaning(str(label))
-        if named.role == "date" or dtype.kind not in "biuf":
-            cells = pd.Index(table.iloc[:, place])
-            if _holds_dates(cells):
-                rank = named.rank if named.role == "date" else np.inf
-                found.append((rank, -cells.nunique(), place))
-    return min(found)[2] if found else None
-
-
-def _holds_dates(cells: pd.Index) -> bool:
-    if has_dates(cells):
-        return True
-    if isinstance(cells, pd.RangeIndex) or not len(cells := cells.dropna()):
-        return False
-    middle = cells[len(cells) // 2]
-    if cells.dtype.kind in "iuf":
-        named = meaning(str(cells.name)).role == "date"
-        counted = all(is_counted_date(str(cell)) for cell in (cells[0], middle, cells[-1]))
-        return counted and (named or middle > NO_ROW_NUMBER)
-    return is_written_date(str(middle).strip())
+def _could_be_dates(table: pd.DataFrame) -> list[int]:
+    """Numbers count days only under such a name, so a table of features is not gone through."""
+    return [
+        place
+        for place, (label, dtype) in enumerate(table.dtypes.items())
+        if dtype.kind not in "biuf" or meaning(str(label)).role == "date"
+    ]
 
 
 def _own_days(stamps: pd.Index) -> pd.Index:
@@ -129,14 +118,14 @@ def _own_days(stamps: pd.Index) -> pd.Index:
     return days if days.is_unique and (days != written).any() and not days.hasnans else stamps
 
 
-def _as_dates(cells: pd.Index, name: str) -> pd.Index:
+def _as_dates(cells: pd.Index, table: Table, place: int, name: str) -> pd.Index:
+    """``cells``, which are the column at ``place`` in ``table``, as dates."""
     if isinstance(cells, pd.DatetimeIndex):  # polars has another unit of time
         return _own_days(cells.as_unit(np.datetime_data(PARSED_DATES)[0]))
     if has_dates(cells):
         return cells
-    text = pa.array([str(cell).strip() for cell in cells.tolist()], pa.string())
     try:
-        days = parse_dates(text, None, lambda row: f"row {row + 1}")
+        days = parse_dates(table.columns[place], None, table.where)
     except DataError as error:
         cause = str(error).split(". ")[0]
         raise DataError(
@@ -152,5 +141,5 @@ def _as_dates(cells: pd.Index, name: str) -> pd.Index:
     if dates.is_unique:
         return dates
     # Several bars a day are told apart by their times, as written.
-    clock = text.to_pandas().str.extract(r"[ T](\d\d:\d\d)(:\d\d)?")
+    clock = pd.Series(cells.astype(str)).str.extract(r"[ T](\d\d:\d\d)(:\d\d)?")
     return dates + pd.to_timedelta(clock[0].fillna("00:00") + clock[1].fillna(":00")).to_numpy()

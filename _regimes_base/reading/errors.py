@@ -5,6 +5,10 @@ class DataError(ValueError):
     """Prices that cannot be read right. The message names the cause and what to do."""
 
 
+class NoPricesError(DataError):
+    """A table that is about something else, such as a workbook's sheet of notes."""
+
+
 def quoted(text: object) -> str:
     """Users' text, short and on one line, for a message."""
     shown = str(text)

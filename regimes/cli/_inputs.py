@@ -9,7 +9,7 @@ from _regimes_base.checks import true_or_false, unknown
 from _regimes_base.writing import check_outputs
 from regimes import data, detectors
 from regimes.daily._freshness import without_running_bar
-from regimes.data._rates import read_rates
+from regimes.data._returns import read_rates
 from regimes.data._sources import name_of
 from regimes.forecasts.questions import Question, as_questions
 from regimes.research._inputs import Inputs, files_among, timed_series

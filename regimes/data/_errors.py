@@ -1,13 +1,6 @@
-"""The errors that reading prices can raise."""
+"""The errors of a download."""
 
 from _regimes_base.reading.errors import DataError as DataError
-from _regimes_base.reading.errors import counted as counted
-from _regimes_base.reading.errors import listing as listing
-from _regimes_base.reading.errors import quoted as quoted
-
-
-class NoPricesError(DataError):
-    """A table that is about something else, such as a workbook's sheet of notes."""
 
 
 class YahooError(DataError):

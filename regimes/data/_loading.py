@@ -14,9 +14,9 @@ from _regimes_base.clock import clock_of, closing_at
 from _regimes_base.currencies import currency_code, currency_of, in_currency
 from _regimes_base.frames import as_pandas
 from _regimes_base.progress import track
+from _regimes_base.reading.errors import DataError, listing, quoted
 
 from ._bars import Window
-from ._errors import DataError, listing, quoted
 from ._exchange_rates import ExchangeRates
 from ._instruments import ALIASES, name_key
 from ._market import Market, Quoting

@@ -10,9 +10,9 @@ import pandas as pd
 import pyarrow as pa
 
 from _regimes_base.reading.dates import ORDERS, is_written_date, parse_dates
+from _regimes_base.reading.errors import DataError, listing, quoted
 
 from ._bars import Window
-from ._errors import DataError, listing, quoted
 
 
 @dataclass(frozen=True)

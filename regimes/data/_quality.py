@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from _regimes_base.bars import MISSING_OPENS, STALE_OPENS, described, false_opens
+from _regimes_base.reading.errors import counted
 from _regimes_base.series import (
     TRADING_DAYS,
     bars_off_their_close,
@@ -18,7 +19,6 @@ from _regimes_base.wording import bar_count, capitalised
 
 from . import _calendars as calendars
 from ._calendars import EVERY_DAY, RECENT_BARS, sessions
-from ._errors import counted
 from ._instruments import untradable_kind
 from ._jumps import bad_ticks, suspect_jumps
 

@@ -1,4 +1,4 @@
-"""Returns and rates from a file: figures that, unlike prices, may be zero or negative."""
+"""Returns and rates from a file or from Yahoo: figures that may be zero or negative."""
 
 import logging
 import os
@@ -8,14 +8,16 @@ import numpy as np
 import pandas as pd
 
 from _regimes_base.frames import as_pandas
+from _regimes_base.reading.errors import DataError, listing, quoted
 from _regimes_base.reading.names import meaning, plain
 from _regimes_base.series import day_name, periods_per_year
 from _regimes_base.wording import bar_count
 
-from ._errors import DataError, listing, quoted
+from ._bars import Window
 from ._options import ReadOptions, read_options
-from ._sources import blaming, describe, existing_file
+from ._sources import blaming, describe, existing_file, is_ticker
 from .files._reader import readings_in
+from .yahoo._source import Yahoo
 
 logger = logging.getLogger("regimes.data")
 
@@ -73,6 +75,17 @@ def read_returns(
     for notice in notices:
         logger.warning("%s: %s", label, notice)
     return values
+
+
+def read_rates(source: str, unit: str, *, offline: bool = False) -> pd.Series:
+    """Yearly rates as fractions, by date. Unlike prices, they may be zero or negative."""
+    if not is_ticker(source):
+        return read_returns(source, unit).rename(source)
+    window = Window(start=np.datetime64("1900-01-01"))
+    market = Yahoo(offline, rates=True).market(source.strip().upper(), window)
+    if market.stale:
+        logger.warning("%s: %s", source, " ".join(market.notices))
+    return read_returns(market.prices["close"].rename("rate"), unit).rename(source)
 
 
 def _read(source: object, options: ReadOptions, unit: str) -> tuple[pd.Series, list[str]]:

@@ -11,11 +11,11 @@ import pandas as pd
 from _regimes_base.clock import clock_of, closing_at, known
 from _regimes_base.declared import joined, outside_numbers
 from _regimes_base.frames import as_pandas
+from _regimes_base.reading.errors import DataError
 from _regimes_base.series import is_slower_than_daily
 
 from ._bars import Window
 from ._calendars import next_bar
-from ._errors import DataError
 from ._instruments import untradable_kind
 from ._loading import load_prices
 from ._market import Market

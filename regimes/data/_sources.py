@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 
 from _regimes_base.frames import as_pandas
+from _regimes_base.reading.errors import DataError
 from _regimes_base.reading.names import meaning
 
-from ._errors import DataError
 from ._instruments import ALIASES
 from ._market import Market
 

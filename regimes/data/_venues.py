@@ -5,7 +5,7 @@ import re
 from _regimes_base.clock import EXCHANGES, Clock, exchange_in
 from _regimes_base.currencies import CODES
 
-from ._instruments import bare_name, name_key
+from ._instruments import bare_name, name_key, untradable_kind
 
 # Indices and funds as Yahoo and file names spell them, without spaces or signs.
 _WELL_KNOWN = {
@@ -106,6 +106,8 @@ def pair_of(name: str) -> tuple[str, str] | None:
 def currency_by_name(*names: str) -> str | None:
     """The currency of the first of ``names`` that says what it is."""
     for name in filter(None, names):
+        if untradable_kind(name):
+            return None
         if pair := pair_of(name):
             return pair[1]
         if _EURO_AREA.fullmatch(name_key(name)):

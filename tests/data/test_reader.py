@@ -11,9 +11,9 @@ import pandas as pd
 import pytest
 
 import regimes
+from _regimes_base.reading import tables
 from regimes import DataError, load_markets, load_prices
 from regimes.data.files import _formats as formats
-from regimes.data.files import _tables as tables
 
 
 def with_dates(*dates):

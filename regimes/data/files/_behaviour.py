@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from regimes.data._errors import DataError, listing
+from _regimes_base.reading.errors import DataError, listing
 
 RECENT_ROWS = 250  # enough to judge by
 _ENOUGH_ROWS = 10

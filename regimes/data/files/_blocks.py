@@ -4,11 +4,12 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from itertools import islice
 
+from _regimes_base.reading.errors import DataError, NoPricesError, listing, quoted
+from _regimes_base.reading.layout import BAR, CLOSES, FIELDS, RANGE, TICKER, Layout
 from _regimes_base.reading.names import CRSP_RETURNS, Meaning, meaning, plain
-from regimes.data._errors import DataError, NoPricesError, listing, quoted
+from _regimes_base.reading.numbers import parse_numbers
 
-from ._behaviour import no_header
-from ._layout import BAR, CLOSES, FIELDS, RANGE, TICKER, Layout
+from ._behaviour import moves_like_a_price, no_header
 
 Fields = dict[str, int]  # role -> column
 
@@ -68,7 +69,7 @@ def unread_columns(layout: Layout, blocks: list[Block]) -> list[str]:
     unread = [place for place in layout.numbers if place not in taken]
     if not any(block.bare for block in blocks) and (len(blocks) == 1 or len(taken) > len(blocks)):
         unread = [
-            p for p in unread if _could_name_a_symbol(layout, p) and layout.moves_like_a_price(p)
+            p for p in unread if _could_name_a_symbol(layout, p) and _moves_like_a_price(layout, p)
         ]
     return [_label(layout, place) for place in unread]
 
@@ -159,6 +160,14 @@ def _own_label(layout: Layout) -> str:
     return ""
 
 
+def _moves_like_a_price(layout: Layout, place: int) -> bool:
+    """Whether a column's numbers could be prices, under either decimal mark."""
+    if layout.kind(place) != "number":
+        return False
+    readings = (parse_numbers(layout.table.columns[place], mark) for mark in ".,")
+    return moves_like_a_price(min(readings, key=lambda reading: reading[1].sum())[0])
+
+
 def _could_name_a_symbol(layout: Layout, place: int) -> bool:
     """Whether a name has words of its own, as "High Yield" has and "High" has not."""
     role, of = layout.meanings[place][:2]
@@ -175,7 +184,7 @@ def _is_one_among_many(layout: Layout, fields: Fields) -> bool:
     if len(fields) > 1 or layout.symbol_columns or (plainly_a_close and not loose):
         return False
     others = (p for p in layout.numbers if p != close and _could_name_a_symbol(layout, p))
-    rivals = islice(filter(layout.moves_like_a_price, others), 2)
+    rivals = islice((p for p in others if _moves_like_a_price(layout, p)), 2)
     return len([*rivals]) >= (1 if loose else 2)
 
 
@@ -201,7 +210,7 @@ def _bare_closes(layout: Layout, own: Fields, priced: dict[str, Fields]) -> list
         place
         for place in free
         if layout.meanings[place].role in (None, "symbol", "value", *CLOSES)
-        or (_could_name_a_symbol(layout, place) and layout.moves_like_a_price(place))
+        or (_could_name_a_symbol(layout, place) and _moves_like_a_price(layout, place))
     ]
     if len(free) > 1:  # an unnamed column is a symbol only if there is no other
         closes = [place for place in closes if layout.names[place]]

@@ -12,12 +12,12 @@ import pyarrow as pa
 from charset_normalizer import from_bytes
 from pyarrow import csv as arrow_csv
 
+from _regimes_base.reading.errors import DataError, listing
 from _regimes_base.reading.names import meaning
 from _regimes_base.reading.numbers import matches
-from regimes.data._errors import DataError, listing
+from _regimes_base.reading.tables import PADDING, Cells, Row, Table, check_size, trimmed
 
-from ._headers import ENOUGH_ROWS, MAX_TITLE_ROWS, Header, Row, Top, find_header, read_top
-from ._tables import PADDING, Cells, Table, check_size, trimmed
+from ._headers import ENOUGH_ROWS, MAX_TITLE_ROWS, Header, Top, find_header, read_top
 
 # In order of preference: the library's own order goes by the look of prose, which a table lacks.
 _ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]

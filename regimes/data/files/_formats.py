@@ -14,11 +14,10 @@ from typing import IO
 import pandas as pd
 import pyarrow as pa
 
-from regimes.data._errors import DataError
+from _regimes_base.reading.errors import DataError
+from _regimes_base.reading.tables import Cells, Row, Table, check_size, table_from_pandas
 
 from ._delimited import cells_from_text, table_from_text
-from ._headers import Row
-from ._tables import Cells, Table, check_size, table_from_pandas
 from ._workbooks import Workbook
 
 MAX_BYTES = 500_000_000

@@ -7,15 +7,13 @@ from itertools import islice
 from typing import NamedTuple
 
 from _regimes_base.reading.dates import is_counted_date, is_written_date
-from _regimes_base.reading.names import meaning
+from _regimes_base.reading.errors import NoPricesError, listing
+from _regimes_base.reading.names import PRICE_ROLES, meaning
 from _regimes_base.reading.numbers import NO_VALUE, is_number
-from regimes.data._errors import NoPricesError, listing
+from _regimes_base.reading.tables import Row
 
 MAX_TITLE_ROWS = 1000
 ENOUGH_ROWS = 20  # of data, to know its shape
-PRICE_ROLES = ("close", "adjusted close", "open", "high", "low", "bid close", "ask close")
-
-Row = list[str]
 
 
 class Top(NamedTuple):

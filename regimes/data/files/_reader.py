@@ -11,10 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from _regimes_base.reading.dates import parse_dates
+from _regimes_base.reading.errors import DataError, NoPricesError, counted, quoted
+from _regimes_base.reading.layout import BAR, CLOSES, Layout
 from _regimes_base.reading.names import CRSP_RETURNS, NOT_NEEDED, plain
 from _regimes_base.reading.numbers import Column, decimal_mark, parse_numbers
+from _regimes_base.reading.tables import Table, table_from_pandas
 from regimes.data._bars import Cleaned, Fault, Rows, clean_figures, clean_prices, date_index
-from regimes.data._errors import DataError, NoPricesError, counted, quoted
 from regimes.data._options import ReadOptions
 
 from ._behaviour import (
@@ -28,9 +30,7 @@ from ._behaviour import (
 from ._blocks import Block, column_blocks, price_blocks, unread_columns
 from ._delimited import doubting_encoding
 from ._formats import tables_in
-from ._layout import BAR, CLOSES, Layout
 from ._rows import check_undated, ragged_rows, rows_by_symbol
-from ._tables import Table, table_from_pandas
 from ._workbooks import RECALCULATE
 
 # Reads one symbol, given its calendar if that is known. Each can fail without the others.

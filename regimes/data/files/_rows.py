@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from _regimes_base.reading.errors import DataError, counted, quoted
+from _regimes_base.reading.layout import Layout
 from _regimes_base.reading.names import meaning
 from _regimes_base.reading.numbers import NO_VALUE, Column, matches
+from _regimes_base.reading.tables import Table, as_text
 from regimes.data._bars import Fault
-from regimes.data._errors import DataError, counted, quoted
 
 from ._blocks import Block
-from ._layout import Layout
-from ._tables import Table, as_text
 
 _DATE_BEGINS = r"^\d+[-/.]\d|^\d{5}|^\S+ \d\d?,? \d{4}|^\d\d?[-. ]+\S+[- ]\d"
 _FOOTER = re.compile(r"[#*©]? ?[^\W\d]{2}\D*\d{0,3}\D*$")  # such as "Average", but no date

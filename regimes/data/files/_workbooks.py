@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from _regimes_base.reading.dates import EXCEL_1900, EXCEL_1904
-from regimes.data._errors import DataError, counted
+from _regimes_base.reading.errors import DataError, counted
+from _regimes_base.reading.tables import Table, as_text, check_size, column_of
 
-from ._tables import Table, check_size, table_from_sheet
+from ._headers import find_header, read_top
 
 RECALCULATE = "Open the workbook in a spreadsheet and save it, which stores its formulas' values."
 
@@ -76,7 +77,7 @@ class Workbook:
         """The table of dated rows in a sheet."""
         found, rows = self._found, self.rows(name)
         try:
-            made = table_from_sheet(rows)
+            made = _table_of(rows)
         except DataError as error:
             if found.blank_formulas:
                 raise type(error)(f"{error} {RECALCULATE}") from None
@@ -85,6 +86,12 @@ class Workbook:
         notices = [f"Left out {strays}: {', '.join(found.strays)}."] if found.strays else []
         epoch = EXCEL_1904 if found.from_1904 else EXCEL_1900
         return replace(made, epoch=epoch, blank_formulas=found.blank_formulas, notices=notices)
+
+
+def _table_of(rows: list[list[Any]]) -> Table:
+    header = find_header(read_top([as_text(cell) for cell in row] for row in rows))
+    columns = [column_of(cells) for cells in zip(*rows[header.body :], strict=True)]
+    return Table(header.names, header.around, columns, np.arange(header.body, len(rows)) + 1)
 
 
 def _inspect(content: bytes) -> _Inspected:

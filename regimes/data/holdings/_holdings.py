@@ -13,6 +13,7 @@ import pandas as pd
 from _regimes_base.currencies import DOLLARS
 from _regimes_base.frames import as_pandas
 from _regimes_base.reading.errors import DataError, counted
+from _regimes_base.reading.tables import Cells
 from _regimes_base.results import Result
 from regimes.data._exchange_rates import ExchangeRates
 from regimes.data._loading import load_exchange_rates
@@ -20,7 +21,6 @@ from regimes.data._options import ReadOptions, read_options
 from regimes.data._sources import Sources, blaming, existing_file, file_name
 from regimes.data.files._delimited import doubting_encoding
 from regimes.data.files._formats import cells_in
-from regimes.data.files._tables import Cells
 from regimes.data.yahoo._source import Yahoo
 
 from ._lines import Kind, Position, positions_in

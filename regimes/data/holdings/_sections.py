@@ -11,8 +11,7 @@ import pyarrow as pa
 from _regimes_base.currencies import CODES, currency_in
 from _regimes_base.reading.errors import DataError, quoted
 from _regimes_base.reading.numbers import NO_VALUE, is_number, parse_numbers, shown_mark
-from regimes.data.files._headers import Row
-from regimes.data.files._tables import Cells
+from _regimes_base.reading.tables import Cells, Row
 
 from ._columns import CURRENT, headings
 

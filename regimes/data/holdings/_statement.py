@@ -9,7 +9,7 @@ import pyarrow as pa
 from _regimes_base.currencies import CODES, currency_in
 from _regimes_base.reading.dates import is_written_date, parse_dates
 from _regimes_base.reading.errors import DataError
-from regimes.data.files._headers import Row
+from _regimes_base.reading.tables import Row
 
 from ._lines import CASH, Kind, Position
 from ._sections import Export, is_figure

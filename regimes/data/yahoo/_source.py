@@ -15,9 +15,10 @@ import pandas as pd
 
 from _regimes_base.cache import cache_dir
 from _regimes_base.currencies import in_currency
+from _regimes_base.reading.errors import DataError, counted
 from regimes.data import _calendars as calendars
 from regimes.data._bars import Cleaned, Rows, Window, clean_prices
-from regimes.data._errors import DataError, UnknownTickerError, YahooError, counted
+from regimes.data._errors import UnknownTickerError, YahooError
 from regimes.data._instruments import ALIASES
 from regimes.data._market import Market, Quoting
 

@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from _regimes_base.reading.dates import is_counted_date, is_written_date
-from _regimes_base.reading.names import (
+from .dates import is_counted_date, is_written_date
+from .errors import NoPricesError, quoted
+from .names import (
     ADJUSTMENTS,
     INITIALS,
     PERMANENT_IDS,
@@ -15,11 +16,8 @@ from _regimes_base.reading.names import (
     meaning,
     plain,
 )
-from _regimes_base.reading.numbers import NO_VALUE, is_number, parse_numbers, sample
-from regimes.data._errors import NoPricesError, quoted
-
-from ._behaviour import moves_like_a_price
-from ._tables import Table, as_text
+from .numbers import NO_VALUE, is_number, sample
+from .tables import Table, as_text
 
 CLOSES = ("close", "adjusted close")
 RANGE = ("open", "high", "low")
@@ -64,13 +62,6 @@ class Layout:
         kind = self.kind(place)
         return kind == "number" or (kind == "empty" and bool(TICKER.fullmatch(self.names[place])))
 
-    def moves_like_a_price(self, place: int) -> bool:
-        """Whether a column's numbers could be prices, under either decimal mark."""
-        if self.kind(place) != "number":
-            return False
-        readings = (parse_numbers(self.table.columns[place], mark) for mark in ".,")
-        return moves_like_a_price(min(readings, key=lambda reading: reading[1].sum())[0])
-
     @cached_property
     def numbers(self) -> list[int]:
         """The columns of figures: all but dates, symbols, text and the rows' own numbers."""
@@ -99,15 +90,20 @@ class Layout:
         return next((place for place in named + beside if place != self.date), None)
 
     @cached_property
-    def date(self) -> int:
-        """The column of dates."""
-        named = self.with_role("date")
-        dated = next((place for place in named if self.kind(place) == "date"), None)
-        if dated is not None:
-            return dated
+    def column_of_dates(self) -> int | None:
+        """The best named column of dates, or else the least repetitive: an expiry repeats."""
+        for place in self.with_role("date"):
+            if self.kind(place) == "date":
+                return place
         unnamed = [place for place in range(len(self.names)) if self.kind(place) == "date"]
-        if unnamed:  # an expiry or a download's date repeats; the bars' dates do not
-            return max(unnamed, key=lambda place: len({*self._cells(place)}))
+        return max(unnamed, key=lambda place: len({*self._cells(place)}), default=None)
+
+    @cached_property
+    def date(self) -> int:
+        """The column of dates, for a table that must have one."""
+        if self.column_of_dates is not None:
+            return self.column_of_dates
+        named = self.with_role("date")
         if named and self.kind(named[0]) == "text":
             return named[0]  # so that the error can show a cell
         if named and (cells := self._cells(named[0])):

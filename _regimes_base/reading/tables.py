@@ -1,4 +1,4 @@
-"""A table of cells, and how to make one from a pandas object or a sheet."""
+"""A table of cells, and how to make one from a pandas object."""
 
 import datetime
 import decimal
@@ -11,15 +11,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from _regimes_base.frames import NO_ROW_NUMBER
-from _regimes_base.reading.clocks import local_times
-from _regimes_base.reading.dates import EXCEL_1900
-from _regimes_base.reading.names import meaning
-from _regimes_base.reading.numbers import Column
-from regimes.data._errors import DataError
+from .clocks import local_times
+from .dates import EXCEL_1900
+from .errors import DataError
+from .names import PRICE_ROLES, meaning
+from .numbers import Column
 
-from ._headers import PRICE_ROLES, Row, find_header, read_top
+Row = list[str]
 
+NO_ROW_NUMBER = 10**7  # 20240131 is a date; 45322 is a row
 MAX_CELLS = 100_000_000
 MAX_COLUMNS = 20_000
 # Spaces of all kinds, marks that editors leave, and the '1 and ="1" that keep a cell as text.
@@ -97,13 +97,6 @@ def trimmed(text: pa.Array) -> pa.Array:
     return pc.utf8_trim(text, PADDING)
 
 
-def table_from_sheet(rows: list[list[Any]]) -> Table:
-    """The table in a sheet's rows, which are all of one length."""
-    header = find_header(read_top([as_text(cell) for cell in row] for row in rows))
-    columns = [_from_objects(cells) for cells in zip(*rows[header.body :], strict=True)]
-    return Table(header.names, header.around, columns, np.arange(header.body, len(rows)) + 1)
-
-
 def table_from_pandas(data: pd.DataFrame | pd.Series) -> Table:
     """The table in a DataFrame or a Series of closes, the index included."""
     frame = data.to_frame("close") if isinstance(data, pd.Series) else data
@@ -137,10 +130,11 @@ def _from_pandas(values: pd.Series | pd.Index) -> Column:
     if isinstance(values.dtype, pd.StringDtype):
         text = pa.chunked_array([pa.array(values.array)]).cast(pa.string()).combine_chunks()
         return trimmed(text.fill_null(""))
-    return _from_objects(values.tolist())
+    return column_of(values.tolist())
 
 
-def _from_objects(cells: Sequence[Any]) -> Column:
+def column_of(cells: Sequence[Any]) -> Column:
+    """Cells of any types as floats, if they all are numbers, or else as text."""
     if {*map(type, cells)} <= {float, int}:
         return np.array(cells, np.float64)
     if all(type(cell) in (float, int) or (type(cell) is str and not cell) for cell in cells):

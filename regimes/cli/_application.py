@@ -9,8 +9,8 @@ from regimes import __version__
 from . import _flags as flags
 from ._running import Command
 
-_RULE = (flags.DATA, flags.one_rule, flags.TRADING, flags.RATES, flags.PORTFOLIO)
-_RULES = (flags.DATA, flags.RULES, flags.TRADING, flags.RATES)
+_RULE = (flags.DATA, flags.CONTEXT, flags.one_rule, flags.TRADING, flags.RATES, flags.PORTFOLIO)
+_RULES = (flags.DATA, flags.CONTEXT, flags.RULES, flags.TRADING, flags.RATES)
 _SIMULATION = (flags.RETURNS, flags.PATHS, flags.SEED, flags.OUT)
 _COMMANDS = (
     Command(
@@ -26,7 +26,7 @@ _COMMANDS = (
     Command(
         "risk",
         "Forecast what each market, or your whole portfolio, could lose.",
-        (flags.DATA, flags.RISK, flags.HOLDINGS, flags.JSON, flags.WORKERS),
+        (flags.DATA, flags.CONTEXT, flags.RISK, flags.HOLDINGS, flags.JSON, flags.WORKERS),
     ),
     Command(
         "forecast",

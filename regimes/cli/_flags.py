@@ -65,6 +65,16 @@ RATES = {
     ),
     "cash_rate_unit": _flag(str, "The unit of that file or ticker.", "percent|fraction"),
 }
+CONTEXT = {
+    "market": _flag(
+        str, "The market that the forecasts know, or none; SPX for US tickers.", "SOURCE"
+    ),
+    "implied": _flag(
+        list[str],
+        "An implied volatility that they know, or none; VIX for US tickers. May be repeated.",
+        "SOURCE",
+    ),
+}
 SEED = {"seed": _flag(int, "The seed of every simulation; 0 by default.", "N")}
 OUT = {"out": _flag(Path, "The folder to write to; regimes-output by default.", "DIR")}
 PATHS = {"n_paths": _flag(int, "Paths in each simulation; 2000 by default.", "N", "--paths")}
@@ -84,7 +94,6 @@ RISK = {
         "--horizon",
     ),
     **TAIL,
-    "implied": _flag(str, "A file or ticker of implied volatility, such as VIX.", "SOURCE"),
     **{name: TRADING[name] for name in ("detector", "evaluate_from", "hindsight")},
     "portfolio": _switch("--portfolio", "Take the symbols together, as any [portfolio] does."),
     "equity": _flag(float, "What the portfolio is worth, to give its losses in money.", "AMOUNT"),

@@ -12,6 +12,7 @@ from regimes.daily._freshness import without_running_bar
 from regimes.data._returns import read_rates
 from regimes.data._sources import name_of
 from regimes.forecasts.questions import Question, as_questions
+from regimes.research._context import NO_FORECAST_TO_TELL, in_context, is_given
 from regimes.research._inputs import Inputs, files_among, timed_series
 from regimes.research._method import SettingsError, Terms, TermsOptions, as_settings_error
 from regimes.research._policies import NOTHING_TO_LIMIT, policy_for
@@ -43,6 +44,19 @@ def load(settings: Settings) -> Inputs:
         return inputs
     detector = chosen_detector(settings)
     return with_answers(inputs, questions, detector, settings.method, settings.workers)
+
+
+def with_context(settings: Settings, inputs: Inputs, only_to_size: bool = False) -> Inputs:
+    """With the market and the implied volatilities that each symbol's forecasts know.
+
+    A command that forecasts ``only_to_size`` its positions reads them only if it does.
+    """
+    if not only_to_size or settings.size_by == "forecast":
+        times, reading = settings.closes_at, settings.reading
+        return in_context(inputs, settings.market, settings.implied, times, reading)
+    if any(is_given(getattr(settings, name)) for name in settings.typed & {"market", "implied"}):
+        raise SettingsError(NO_FORECAST_TO_TELL)
+    return inputs
 
 
 def check_out(settings: Settings, *names: str) -> None:

@@ -129,6 +129,8 @@ class Settings(_FileTable, TermsOptions, Method):
     min_trade: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 0.0
     fractions: bool = False
     offline: bool = False
+    market: str | Literal[False] | None = None
+    implied: tuple[str, ...] | Literal[False] | None = None
     title: str | None = None
     out: Path = Path("regimes-output")
     ledger: Path | None = None
@@ -160,6 +162,14 @@ class Settings(_FileTable, TermsOptions, Method):
     @classmethod
     def _one_or_several(cls, given: Any) -> Any:
         return [given] if isinstance(given, str) else given
+
+    @field_validator("market", "implied", mode="before")
+    @classmethod
+    def _sources_or_none(cls, given: Any, about: ValidationInfo) -> Any:
+        named = _texts(given)
+        if given in ([], ()) or [each.lower() for each in named] in ([""], ["none"]):
+            return False
+        return named if isinstance(given, str) and about.field_name == "implied" else given
 
     @field_validator("detector", mode="before")
     @classmethod
@@ -248,6 +258,7 @@ class Settings(_FileTable, TermsOptions, Method):
             self.holdings,
             *_texts(self.exchange_rates),
             *self.series.values(),
+            *_texts([self.market, self.implied]),
             *outside,
             *code,
         ]

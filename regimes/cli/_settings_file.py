@@ -87,6 +87,10 @@ def _start_paths_from(folder: Path, values: dict[str, Any]) -> None:
         pairs |= {pair: _source_in(folder, source) for pair, source in pairs.items()}
     elif pairs:
         values["exchange_rates"] = [_source_in(folder, source) for source in pairs]
+    if (market := values.get("market")) and (folder / market).suffix:  # else a symbol or a ticker
+        values["market"] = _source_in(folder, market)
+    if implied := values.get("implied"):
+        values["implied"] = [_source_in(folder, source) for source in implied]
     declared = values.get("series", {})
     declared |= {name: _source_in(folder, source) for name, source in declared.items()}
     for name in values.get("detector", {}).keys() & set(WATCHED):

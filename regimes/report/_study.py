@@ -27,6 +27,7 @@ from regimes.report.page._sparkline import sparkline
 from regimes.report.sentences._conclusions import worded
 from regimes.report.sentences._findings import is_many
 from regimes.research._backtest import portfolio_document
+from regimes.research._context import ImpliedSources, MarketSource, in_context
 from regimes.research._decisions import Decision, Decisions, decide_each, decide_together
 from regimes.research._document import Document, provenance, terms_settings
 from regimes.research._inputs import Inputs
@@ -350,6 +351,8 @@ def study(
     horizon: int = 21,
     tail: float = 0.01,
     size_by: str = "recent",
+    market: MarketSource = None,
+    implied: ImpliedSources = None,
     random_state: int = 0,
     n_jobs: int | None = None,
     scheduler: Any = None,
@@ -403,6 +406,10 @@ def study(
         The chance of a loss beyond the value at risk.
     size_by : str
         What a rule's ``target_volatility`` divides by: the "recent" volatility or its "forecast".
+    market, implied : optional
+        What the forecasts of risk and regime know beyond each symbol's bars: a market, and one or
+        several implied volatilities, each a ticker, a file or prices. For US listings from Yahoo
+        they are SPX and the VIX by default; False turns one off.
     random_state : int
     n_jobs : int, optional
         The local cores to use; by default all. It never changes a result.
@@ -449,4 +456,5 @@ def study(
     )
     questions, inputs = as_questions(forecasts), Inputs.load(sources, start, end, **reading)
     inputs = inputs.declaring(series, closes_at, reading.get("offline", False))
+    inputs = in_context(inputs, market, implied, closes_at, reading)
     return Study.of(with_answers(inputs, questions, detector, method, workers), strategy, workers)

@@ -16,11 +16,14 @@ from regimes.forecasts.risk import Context
 
 from ._inputs import Inputs, files_among, time_of
 from ._method import as_settings_error
-from ._rules import distinct
 
 # None asks for the default, and False for nothing.
 MarketSource: TypeAlias = Source | Literal[False] | None
 ImpliedSources: TypeAlias = MarketSource | Sequence[Source] | Mapping[str, Source]
+
+NO_FORECAST_TO_TELL = (
+    "market and implied inform a forecast, and none is made here without size_by forecast."
+)
 
 _US_MARKET, _US_IMPLIED = "SPX", "VIX"
 _READING = {"date_order", "decimal", "encoding", "offline"}
@@ -82,7 +85,7 @@ class _ContextSources:
     @cached_property
     def _given(self) -> Context:
         context = Context()
-        if _is_given(self.market):
+        if is_given(self.market):
             context += self._of_market(self.market, self.symbols)
         return context + self._of_implied(_by_name(self.implied), self.symbols)
 
@@ -104,7 +107,7 @@ class _ContextSources:
         (name, prices), *others = self._read(source, symbols).items()
         if others:
             raise DataError(f"market must be one symbol, but {name_of(source)} has several.")
-        return Context.of_market(prices, name)
+        return Context.of_market(prices, _own_name(name))
 
     def _of_implied(self, sources: Mapping[str, Source], symbols: Mapping[str, Market]) -> Context:
         series = {}
@@ -131,13 +134,22 @@ class _ContextSources:
 def _by_name(sources: ImpliedSources) -> Mapping[str, Source]:
     if isinstance(sources, Mapping):
         return sources
-    if not _is_given(sources):
+    if not is_given(sources):
         return {}
     listed = sources if isinstance(sources, list | tuple) else [sources]
-    return dict(zip(distinct(map(name_of, listed)), listed, strict=True))
+    names = [_own_name(name_of(each)) for each in listed]
+    if len(set(names)) < len(names):
+        names = [f"series {place}" for place in range(1, len(names) + 1)]
+    return dict(zip(names, listed, strict=True))
 
 
-def _is_given(setting: object) -> bool:
+def _own_name(name: str) -> str:
+    """Empty for a table that has none."""
+    return "" if name == name_of(pd.DataFrame()) else name
+
+
+def is_given(setting: object) -> bool:
+    """Whether ``market`` or ``implied`` names something."""
     return setting is not None and setting is not False
 
 

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 import classifiers
 from _regimes_base.inference import UNKNOWN, Estimate
+from _regimes_base.wording import listed
 from regimes.forecasts import Forecast, Scoring
 from regimes.forecasts.odds import RegimeForecast
-from regimes.forecasts.risk import RiskForecast
+from regimes.forecasts.risk import Context, RiskForecast
 
 _RISK_MODEL = "volatility mix"
 
@@ -60,8 +62,9 @@ def of_regimes(odds: Mapping[int, RegimeForecast], first_scored: int) -> Iterato
 
 def of_variance(risk: RiskForecast, horizon: int, first_scored: int = 0) -> Forecast:
     """The variance over ``horizon`` bars, against that of the last 21."""
-    table = risk.forecasts(horizon)
-    history = table["mix"], table["last 21"], table["outcome"]
+    at = risk.at(horizon)
+    columns = at.variance, at.variance_by("last 21"), at.outcomes
+    history = [at.history.series(each, "variance") for each in columns]
     latest = UNKNOWN._replace(value=float(history[0].iloc[-1]))
     return Forecast(
         "variance",
@@ -88,3 +91,10 @@ def of_loss(limits: pd.Series, returns: pd.Series, tail: float, first_scored: in
         subject=f"{tail:g}",
         first_scored=first_scored,
     )
+
+
+def informed_by(context: Context, forecast: Forecast) -> Forecast:
+    """With the outside series in its model's name, so that a ledger keeps its record apart."""
+    if not context.names:
+        return forecast
+    return replace(forecast, model=f"{forecast.model}, with {listed(context.names)}")

@@ -12,6 +12,7 @@ import pandas as pd
 
 import strategies
 from _regimes_base.checks import number, unknown
+from regimes.forecasts.risk import Context
 from strategies.rules import DecidedPositions, decide, decide_by_regime
 
 from ._method import Method, SettingsError, as_settings_error
@@ -38,6 +39,7 @@ class Situation(NamedTuple):
     """
 
     prices: pd.DataFrame
+    context: Context
     is_tradable: bool
     labels: pd.Series | None
     terms: strategies.Terms
@@ -122,7 +124,7 @@ class FixedRules(Policy):
 
     def choose(self, market: Situation) -> Choice:
         prices = market.prices
-        sizing = sizing_volatility(prices, market.method.size_by, self.rules)
+        sizing = sizing_volatility(prices, market.context, market.method.size_by, self.rules)
         if not self.needs_regimes:
             return Choice(decide(prices, self.by_regime[None], volatility=sizing), self.name)
         rules = self.by_label(market.labels)
@@ -213,7 +215,7 @@ class TradeEdges(Policy):
         rules = self._candidates()
         decided = market.tested if rules is self.tested else None
         if rules and not decided:
-            decided = run_rules(prices, rules, method)
+            decided = run_rules(prices, market.context, rules, method)
         n_tests = market.n_markets * len(labels.cat.categories) * max(len(self.tested), 1)
         traded = strategies.trade_edges(
             prices,
@@ -265,9 +267,11 @@ def policy_for(rule: Any, options: Mapping[str, Any], tested: Rules, hindsight: 
     return FixedRules.of(rule, options, hindsight)
 
 
-def run_rules(prices: pd.DataFrame, rules: Rules, method: Method) -> dict[str, DecidedPositions]:
+def run_rules(
+    prices: pd.DataFrame, context: Context, rules: Rules, method: Method
+) -> dict[str, DecidedPositions]:
     """What each of ``rules`` decides at every close."""
-    sizing = sizing_volatility(prices, method.size_by, rules.values())
+    sizing = sizing_volatility(prices, context, method.size_by, rules.values())
     return {name: decide(prices, rule, method.hindsight, sizing) for name, rule in rules.items()}
 
 

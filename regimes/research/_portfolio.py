@@ -18,6 +18,7 @@ from regimes.detectors import Detection
 from strategies.portfolios import weigh
 from strategies.rules import DecidedPositions, name_of
 
+from ._context import context_of
 from ._document import Row
 from ._inputs import Inputs
 from ._method import SettingsError
@@ -171,7 +172,7 @@ def _decided(
             )
         detection = replace(leader, labels=labels)
     by_forecast = plan.is_sized_by_risk and plan.size_by == "forecast"
-    risk = forecast_volatility(market.prices) if by_forecast else None
+    risk = forecast_volatility(market.prices, context_of(market)) if by_forecast else None
     return strategy.signals(market, detection), risk
 
 

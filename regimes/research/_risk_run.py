@@ -10,9 +10,10 @@ from _regimes_base.causality import Causality, weakest
 from _regimes_base.series import periods_per_year, price_table, week_and_month
 from regimes.data import Market
 from regimes.detectors import DETECTORS, Detector, detector_name
-from regimes.forecasts.risk import Context, RiskForecast, risk_in_context
+from regimes.forecasts.risk import RiskForecast, risk_in_context
 
 from ._account_risk import CRISES, AccountRisk, HeldWeights, ReplayedPeriod
+from ._context import context_of
 from ._document import Document, Row, provenance, rows_of, table_of
 from ._inputs import Inputs
 from ._method import Method, SettingsError
@@ -36,7 +37,6 @@ class RiskQuestion(NamedTuple):
     method: Method
     horizons: Sequence[int]
     detector: Detector | None
-    context: Context
     replays: Sequence[ReplayedPeriod] = ()
 
 
@@ -57,7 +57,6 @@ def risk_document(
     settings = {
         **method.model_dump(include={"tail", "evaluate_from"}),
         "horizons": list(question.horizons) or None,
-        "implied": None,
         "detector_name": detector and detector_name(detector),
         "causality": {"labels": labels, "rules": "built in"},
     }
@@ -69,7 +68,8 @@ def risk_document(
     if held is not None:
         variances = {symbol: each.variance for symbol, each in done.items()}
         horizons = tuple(dict.fromkeys(question.horizons or next(iter(variances.values()))))
-        account = AccountRisk.of(held, method, question.context, horizons, variances)
+        context = context_of(inputs.markets[next(iter(done))])
+        account = AccountRisk.of(held, method, context, horizons, variances)
         tables = _of_account(account, question) | tables
     return Document(settings, origin, failures, tables)
 
@@ -78,8 +78,7 @@ def _of_market(question: RiskQuestion, market: Market) -> _SymbolRisk:
     prices, symbol, method = price_table(market.prices), market.name, question.method
     usual = (1, *week_and_month(periods_per_year(prices.index)))
     horizons = tuple(dict.fromkeys(question.horizons or usual))
-    question.context.require_overlap(prices.index)
-    risk = risk_in_context(prices, horizons, question.context, method.evaluate_from)
+    risk = risk_in_context(prices, horizons, context_of(market), method.evaluate_from)
     found = question.detector and question.detector.detect(market.prices)
     rows = _records(risk, method.tail, found and found.labels, symbol=symbol)
     latest = {"symbol": symbol, "as_of": prices.index[-1]}

@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 
 import strategies
-from _regimes_base.series import periods_per_year, week_and_month
+from _regimes_base.series import periods_per_year, price_table, week_and_month
+from regimes.forecasts.risk import Context, risk_in_context
 
 from ._method import SettingsError, as_settings_error
 
@@ -64,20 +65,18 @@ def require_target(size_by: str, rules: Iterable[object]) -> None:
 
 
 def sizing_volatility(
-    prices: pd.DataFrame, size_by: str, rules: Iterable[object]
+    prices: pd.DataFrame, context: Context, size_by: str, rules: Iterable[object]
 ) -> pd.Series | None:
     """What a volatility target divides by; None leaves a rule to its own last 21 bars."""
     if size_by == "recent" or not any(map(has_target, rules)):
         return None
-    return forecast_volatility(prices)
+    return forecast_volatility(prices, context)
 
 
-def forecast_volatility(prices: pd.DataFrame) -> pd.Series:
+def forecast_volatility(prices: pd.DataFrame, context: Context) -> pd.Series:
     """Next week's forecast: it follows the market, and trades less than tomorrow's would."""
-    from regimes.forecasts.risk import forecast_risk  # it loads numba
-
     week = week_and_month(periods_per_year(prices.index))[0]
-    return forecast_risk(prices, week).volatility[week]
+    return risk_in_context(price_table(prices), (week,), context.for_orders()).volatility[week]
 
 
 def _name(rule: strategies.Rule | pd.Series) -> str:

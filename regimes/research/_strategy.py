@@ -15,6 +15,7 @@ from regimes.data import Market
 from regimes.detectors import DETECTORS, CustomDetector, Detection, Detector
 from strategies.rules import DecidedPositions, OwnRule
 
+from ._context import context_of
 from ._document import Row
 from ._method import Method
 from ._policies import (
@@ -217,5 +218,11 @@ class Strategy:
     def _situation(self, market: Market, labels: pd.Series | None) -> Situation:
         is_tradable = not why_untradable(market)
         return Situation(
-            market.prices, is_tradable, labels, self.terms, self.method, self.n_markets
+            market.prices,
+            context_of(market),
+            is_tradable,
+            labels,
+            self.terms,
+            self.method,
+            self.n_markets,
         )

@@ -26,13 +26,14 @@ from regimes.forecasts import Forecast
 from regimes.forecasts.odds import RegimeForecast
 from regimes.forecasts.odds._run import regime_odds
 from regimes.forecasts.questions import Answer, Asking, Question
-from regimes.forecasts.risk import RiskForecast, forecast_risk
+from regimes.forecasts.risk import RiskForecast, risk_in_context
 from regimes.forecasts.risk._forecasters import LONGEST_HORIZON
 from regimes.forecasts.risk._history import TooShortError
 from regimes.returns import directions, log_returns
 from strategies.rules import DecidedPositions
 
 from . import _forecasts as forecasts
+from ._context import context_of
 from ._forecast_trading import trade_forecasts
 from ._method import Method
 from ._policies import run_rules
@@ -93,7 +94,13 @@ class SymbolStudy(Result):
         if strategy.terms.fill != "close":
             require_real_opens(price_table(prices), strategy.terms.fill, first)
         detection = strategy.detector.detect(prices)
-        return cls(market, strategy, detection, run_rules(prices, strategy.tested, method), first)
+        return cls(
+            market,
+            strategy,
+            detection,
+            run_rules(prices, context_of(market), strategy.tested, method),
+            first,
+        )
 
     def portable(self) -> Self:
         """Without the user's code, which has run by now and which another process may lack."""
@@ -252,10 +259,11 @@ class SymbolStudy(Result):
 
     @cached_property
     def risk(self) -> RiskForecast | None:
-        """Volatility and losses a bar, a week and a month ahead; None under a year of prices."""
-        horizons, since = (1, self.week, self.month), self.method.evaluate_from
+        """Volatility and losses a bar, a week and a month ahead; None in the first weeks."""
+        prices, since = price_table(self.market.prices), self.method.evaluate_from
+        horizons = tuple(dict.fromkeys((1, self.week, self.month)))
         try:
-            return forecast_risk(self.market.prices, horizons, evaluate_from=since)
+            return risk_in_context(prices, horizons, context_of(self.market), since)
         except TooShortError:
             return None
 
@@ -317,16 +325,17 @@ class SymbolStudy(Result):
     @cached_property
     def forecasts(self) -> tuple[Forecast, ...]:
         """Every forecast of this market in one form: direction, regime, variance and loss."""
-        found = [
-            forecasts.of_direction(self.forecast, self.close, self.method.lags),
-            *forecasts.of_regimes(self.odds, self._first_odds_scored),
-        ]
+        found = list(forecasts.of_regimes(self.odds, self._first_odds_scored))
         if (risk := self.risk) is not None:
             horizons, tail = sorted({self.week, self.month}), self.method.tail
             found += [forecasts.of_variance(risk, bars, self.first) for bars in horizons]
             limits, returns = risk.value_at_risk(1, tail), self.close.pct_change()
             found.append(forecasts.of_loss(limits, returns, tail, self.first))
-        return (*found, *self.own_forecasts)
+        return (
+            forecasts.of_direction(self.forecast, self.close, self.method.lags),
+            *(forecasts.informed_by(context_of(self.market), each) for each in found),
+            *self.own_forecasts,
+        )
 
     @property
     def own_forecasts(self) -> tuple[Forecast, ...]:

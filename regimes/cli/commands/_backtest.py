@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from regimes.cli import _accounts as accounts
-from regimes.cli._inputs import check_out, chosen_strategy, load, stored_settings
+from regimes.cli._inputs import check_out, chosen_strategy, load, stored_settings, with_context
 from regimes.cli._own_code import file_of
 from regimes.cli._own_returns import print_returns, split_returns
 from regimes.cli._running import Status
@@ -41,7 +41,7 @@ def run(settings: Settings, portfolio: bool) -> Status:
     check_out(
         settings, *files.backtest_files([*names, *(RETURNS_TABLES if settings.returns else ())])
     )
-    inputs = load(settings)
+    inputs = with_context(settings, load(settings), only_to_size=True)
     strategy = replace(strategy, n_markets=inputs.n_sources)
     document = worded(_document(settings, strategy, inputs))
     own, failures = split_returns(settings, strategy, inputs)

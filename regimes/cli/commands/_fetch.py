@@ -1,6 +1,6 @@
 """``regimes fetch``: bring the cache of Yahoo prices up to date."""
 
-from regimes.cli._inputs import load
+from regimes.cli._inputs import load, with_context
 from regimes.cli._running import Status
 from regimes.cli._settings import Settings
 from regimes.cli._terminal import table, warn
@@ -8,7 +8,7 @@ from regimes.research._document import Document, provenance
 
 
 def run(settings: Settings) -> Status:
-    inputs = load(settings)
+    inputs = with_context(settings, load(settings))
     document = Document({}, provenance(inputs.markets, settings.seed), inputs.failures, {})
     table(
         {

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 import pandas as pd
 
-from regimes.cli._inputs import check_out, chosen_strategy, load
+from regimes.cli._inputs import check_out, chosen_strategy, load, with_context
 from regimes.cli._own_returns import print_returns, split_returns
 from regimes.cli._running import Status
 from regimes.cli._settings import Settings
@@ -32,7 +32,7 @@ def run(settings: Settings) -> Status:
     strategy, more = chosen_strategy(settings, DEFAULT_STRATEGY), _live_record(settings)
     with ExitStack() as drawing:
         drawer = drawing.enter_context(drawing_workers(settings.jobs, 1))  # it starts as we read
-        inputs = load(settings)
+        inputs = with_context(settings, load(settings))
         if is_many := findings.is_many(inputs.markets):
             drawing.close()  # its threads would keep the study from forking
         study = Study.of(inputs, strategy, settings.workers)

@@ -1,16 +1,11 @@
 """``regimes risk``: the coming volatility and losses of each market, or of a whole account."""
 
 from dataclasses import replace
-from pathlib import Path
 
-import pandas as pd
-
-from regimes import data
 from regimes.cli._holdings import chosen_holdings, held_weights, load_held
-from regimes.cli._inputs import chosen_detector, chosen_strategy, load
+from regimes.cli._inputs import chosen_detector, chosen_strategy, load, with_context
 from regimes.cli._running import Status
 from regimes.cli._settings import Settings
-from regimes.forecasts.risk import Context
 from regimes.forecasts.risk._forecasters import checked_horizon
 from regimes.forecasts.risk._replay import replay_moments
 from regimes.report import _files as files
@@ -24,7 +19,6 @@ from regimes.research._risk_run import RiskQuestion, risk_document
 def run(
     settings: Settings,
     horizons: list[int] | None,
-    implied: str | None,
     portfolio: bool,
     replays: list[str] | None,
     tests: bool,
@@ -43,17 +37,19 @@ def run(
         raise SettingsError("--replay needs an account: give --portfolio or --holdings.")
     strategy = chosen_strategy(settings, DEFAULT_STRATEGY, True) if is_portfolio else None
     detector = chosen_detector(settings) if settings.detector else None
-    outside = None if implied is None else _implied(implied, settings)
-    question = RiskQuestion(settings.method, wanted, detector, Context.of(None, outside), periods)
+    question = RiskQuestion(settings.method, wanted, detector, periods)
 
-    inputs, held = load_held(settings, holdings) if holdings else load(settings), None
+    inputs = load_held(settings, holdings) if holdings else load(settings)
+    inputs, held = with_context(settings, inputs), None
     if holdings:
         held = held_weights(holdings, inputs.markets)
     elif strategy is not None and strategy.portfolio is not None:
         traded = trade_portfolio(strategy, strategy.portfolio, inputs, settings.workers)
         held = HeldWeights.of_portfolio(traded)
     document = risk_document(inputs, question, held, settings.workers)
-    document = replace(document, settings=document.settings | {"implied": outside})
+    document = replace(
+        document, settings=document.settings | settings.model_dump(include={"market", "implied"})
+    )
     if json:
         print(files.json_text(document), end="")
     else:
@@ -68,8 +64,3 @@ def _period(text: str) -> ReplayedPeriod:
     start, _, end = (part.strip() for part in text.partition(":"))
     replay_moments(start, end or start)
     return ReplayedPeriod(f"{start} to {end}" if end else start, start, end or start)
-
-
-def _implied(source: str, settings: Settings) -> pd.Series:
-    reading = settings.model_dump(include={"date_order", "decimal", "encoding", "offline"})
-    return data.load_prices(source, **reading)["close"].rename(Path(source).stem)

@@ -5,7 +5,14 @@ from typing import Any
 
 import pandas as pd
 
-from regimes.cli._inputs import check_out, chosen_rules, chosen_terms, detector_options, load
+from regimes.cli._inputs import (
+    check_out,
+    chosen_rules,
+    chosen_terms,
+    detector_options,
+    load,
+    with_context,
+)
 from regimes.cli._own_code import resolved
 from regimes.cli._running import Status
 from regimes.cli._settings import Settings
@@ -23,7 +30,8 @@ from regimes.research.sweeps._run import sweep
 
 def run(settings: Settings) -> Status:
     check_out(settings, f"sweep.{settings.sweep.format}", "sweep.png")
-    grid, inputs, where = _grid(settings), load(settings), settings.sweep
+    grid, where = _grid(settings), settings.sweep
+    inputs = with_context(settings, load(settings), only_to_size=True)
     is_sized = "target_volatility" in grid or any(map(has_target, _listed(grid.get("rule"))))
     result = sweep(
         list(inputs.markets.values()),
@@ -33,6 +41,8 @@ def run(settings: Settings) -> Status:
         evaluate_from=settings.evaluate_from,
         hindsight=settings.hindsight,
         size_by=settings.size_by if is_sized else "recent",  # else it is for another table
+        market=False,  # the markets have their context already
+        implied=False,
         checkpoint=settings.out / "sweep-checkpoint",
         random_state=settings.seed,
         n_resamples=where.n_resamples,

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from regimes.cli._inputs import chosen_strategy, load
+from regimes.cli._inputs import chosen_strategy, load, with_context
 from regimes.cli._running import Status
 from regimes.cli._settings import Settings
 from regimes.daily._alerts import Alerts
@@ -80,7 +80,8 @@ def _study(settings: Settings, as_portfolio: bool) -> Study:
         refuse_future_bar(market, calendars.utc_now())
         return marked_if_behind(market, settings.end)
 
-    strategy, inputs = chosen_strategy(settings, DEFAULT_STRATEGY, as_portfolio), load(settings)
+    strategy = chosen_strategy(settings, DEFAULT_STRATEGY, as_portfolio)
+    inputs = with_context(settings, load(settings))
     markets, failures = inputs.each(checked)
     if strategy.portfolio is not None:
         # One evening's failed download would otherwise sell that symbol, and buy more of the rest.

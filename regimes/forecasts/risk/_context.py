@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import hashlib
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeAlias
 
@@ -11,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from _regimes_base.alignment import by_row
-from _regimes_base.clock import known
+from _regimes_base.clock import Known, clock_of, known
 from _regimes_base.frames import dated, dated_like
 from _regimes_base.outliers import FEWEST_RETURNS
 from _regimes_base.reading.names import meaning
@@ -43,12 +44,17 @@ class Reading(NamedTuple):
 
 
 class OutsideSeries(NamedTuple):
-    """A series on its own dates, and what a forecast reads of it. ``what`` names it in messages."""
+    """A series on its own dates, and what a forecast reads of it. ``name`` may be empty."""
 
     kind: str
-    what: str
+    name: str
     values: pd.Series
     columns: dict[str, np.ndarray]
+
+    @property
+    def what(self) -> str:
+        """What messages call it."""
+        return _what(self.kind, self.name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,10 +77,37 @@ class Context:
         cls, market: Table | None = None, implied: Implied | None = None, like: Table | None = None
     ) -> Context:
         """From the arguments of :func:`forecast_risk`. What has no dates gets those of ``like``."""
-        series = [] if market is None else [_market(_with_dates(market, like, "market's closes"))]
-        for what, each in _each_implied(implied).items():
-            series.append(_implied(what, positive_series(each, what, like)))
-        return cls(tuple(series))
+        series = [
+            _implied(name, positive_series(each, _what(IMPLIED, name), like))
+            for name, each in _each_implied(implied).items()
+        ]
+        if market is None:
+            return cls(tuple(series))
+        return cls.of_market(_with_dates(market, like, _what(MARKET, ""))) + cls(tuple(series))
+
+    @classmethod
+    def of_market(cls, prices: Table, name: str = "") -> Context:
+        """That of a market alone."""
+        return cls((_market(name, prices),))
+
+    def __add__(self, other: Context) -> Context:
+        series = sorted(self.series + other.series, key=lambda each: each.kind != MARKET)
+        return Context(tuple(series))
+
+    @property
+    def names(self) -> list[str]:
+        """Those of the series, the market's first."""
+        return [each.name or each.kind for each in self.series]
+
+    @property
+    def digest(self) -> str:
+        """A SHA-256 of all that a forecast reads."""
+        digest = hashlib.sha256()
+        for each in self.series:
+            digest.update(f"{each.kind} {clock_of(each.values)}".encode())
+            digest.update(pd.util.hash_pandas_object(each.values).to_numpy().tobytes())
+            digest.update(np.nan_to_num([*each.columns.values()]).astype(np.float32).tobytes())
+        return digest.hexdigest()
 
     @property
     def market(self) -> pd.Series | None:
@@ -93,11 +126,17 @@ class Context:
 
     def require_overlap(self, dates: pd.Index) -> None:
         """Refuse a series that is of other years altogether, which must be a mistake."""
-        for _, what, values, _ in self.series:
-            if (known(values, dates, what, untimed="together").rows < 0).all():
+        for each in self.series:
+            if (known(each.values, dates, each.what, untimed="together").rows < 0).all():
                 raise ValueError(
-                    f"None of the {what} falls on a day of the prices. Check their dates."
+                    f"None of the {each.what} falls on a day of the prices. Check their dates."
                 )
+
+    def lateness(self, prices: pd.DataFrame) -> list[str]:
+        """The notices of `read` about series that end too early, at little cost if none does."""
+        last = day_name(prices.index[-1])
+        behind = (each for each in self.series if day_name(each.values.index[-1]) < last)
+        return [notice for each in behind for notice in self._joined(each, prices["close"]).notices]
 
     def read(self, history: History) -> tuple[list[Reading], list[str]]:
         """Each series at the closes of ``history``, and what the user should be told.
@@ -106,13 +145,13 @@ class Context:
         would talk the forecast down.
         """
         readings, notices, close = [], [], history.prices["close"]
-        for kind, what, values, columns in self.series:
-            found = known(values, close, what, lifetime=0, settled=not self.at_the_close)
+        for series in self.series:
+            found, columns, what = self._joined(series, close), series.columns, series.what
             rows = found.rows[history.skipped :]
             is_whole = np.append(np.isfinite(sum(columns.values())), False)
             is_fresh = is_whole[rows] & (is_whole[rows].cumsum() >= FEWEST_RETURNS - 1)
             taken = {name: np.append(each, np.nan)[rows] for name, each in columns.items()}
-            readings.append(Reading(kind, what, taken, is_fresh))
+            readings.append(Reading(series.kind, what, taken, is_fresh))
             notices += found.notices
             if not (is_fresh[-1] or found.notices):
                 notices.append(
@@ -121,12 +160,15 @@ class Context:
                 )
         return readings, notices
 
-    def announce(self, notices: list[str]) -> None:
+    def announce(self, notices: Iterable[str]) -> None:
         """Log each notice once, however many symbols it is true of."""
         for notice in notices:
             if notice not in self._told:
                 self._told.add(notice)
                 logger.warning("%s", notice)
+
+    def _joined(self, series: OutsideSeries, close: pd.Series) -> Known:
+        return known(series.values, close, series.what, lifetime=0, settled=not self.at_the_close)
 
 
 def positive_series(given: Table, what: str, like: Table | None = None) -> pd.Series:
@@ -145,6 +187,12 @@ def positive_series(given: Table, what: str, like: Table | None = None) -> pd.Se
     return values
 
 
+def _what(kind: str, name: str) -> str:
+    if kind == MARKET:
+        return f"closes of {name or 'the market'}"
+    return f"implied volatilities of {name}" if name else "implied volatilities"
+
+
 def _with_dates(given: Table, like: Table | None, what: str) -> Table:
     values = dated(given if like is None else dated_like(like, given), what)
     if isinstance(values, pd.Series | pd.DataFrame):
@@ -152,7 +200,7 @@ def _with_dates(given: Table, like: Table | None, what: str) -> Table:
     return pd.Series(values) if like is None else by_row(values, closes(like).index, what)
 
 
-def _market(prices: Table) -> OutsideSeries:
+def _market(name: str, prices: Table) -> OutsideSeries:
     """Its log price, and how its variance at each speed stands to that of the last week."""
     table = price_table(prices)
     try:
@@ -169,11 +217,11 @@ def _market(prices: Table) -> OutsideSeries:
     }
     columns["price"] = history.tamed.cumsum()
     columns["outlook"] = history.outlook / (smooth(history.squares, 64.0) + floor)
-    columns = {name: history.padded(values) for name, values in columns.items()}
-    return OutsideSeries(MARKET, "market's closes", table["close"], columns)
+    columns = {term: history.padded(values) for term, values in columns.items()}
+    return OutsideSeries(MARKET, name, table["close"], columns)
 
 
-def _implied(what: str, values: pd.Series) -> OutsideSeries:
+def _implied(name: str, values: pd.Series) -> OutsideSeries:
     """Its log variance, and how far that is from its averages: the premium in it drifts."""
     logs = 2 * np.log(values.to_numpy())
     around = pd.Series(logs).rolling(5, min_periods=1).median().to_numpy()
@@ -184,11 +232,11 @@ def _implied(what: str, values: pd.Series) -> OutsideSeries:
     }
     columns["volatility"] = np.exp(logs / 2)
     columns["speed"] = smooth(np.diff(logs, prepend=logs[:1]) ** 2, LONG_RUN)
-    return OutsideSeries(IMPLIED, what, values, columns)
+    return OutsideSeries(IMPLIED, name, values, columns)
 
 
 def _each_implied(implied: Implied | None) -> dict[str, Table]:
-    """Each series, by what messages call it. A table without closes has one in each column."""
+    """Each series, by its name. A table without closes has one in each column."""
     if implied is None:
         return {}
     if isinstance(implied, list | tuple) and all(np.ndim(each) for each in implied):
@@ -199,10 +247,7 @@ def _each_implied(implied: Implied | None) -> dict[str, Table]:
         implied = {str(name): table[name] for name in table} if is_wide else {"": implied}
     if len(implied) > MOST_IMPLIED:
         raise ValueError(f"Give at most {MOST_IMPLIED} implied volatilities; got {len(implied)}.")
-    several = len(implied) > 1
-    return {
-        "implied volatilities" + several * f" of {name}": each for name, each in implied.items()
-    }
+    return {str(name): each for name, each in implied.items()}
 
 
 def _has_no_closes(table: pd.DataFrame) -> bool:

@@ -37,6 +37,7 @@ def forecast_risk(
     forecasters: Mapping[str, Forecaster] | None = None,
     evaluate_from: Day | None = None,
     hindsight: bool = False,
+    at_the_close: bool = False,
 ) -> RiskForecast:
     """Forecast volatility, value at risk and expected shortfall at every close, with their record.
 
@@ -68,6 +69,9 @@ def forecast_risk(
         Learn from all the history, but keep the record from this day.
     hindsight : bool
         Do not check your forecasters for look-ahead. The result says so.
+    at_the_close : bool
+        Use only what is known at the close itself, to size an order that fills there. By default a
+        forecast is made in the evening, when the VIX has settled too.
 
     References
     ----------
@@ -87,6 +91,8 @@ def forecast_risk(
     """
     bars, own = _checked_horizons(horizons), _checked_forecasters(forecasters or {})
     context = Context.of(market, implied, like=prices if weights is None else None)
+    if at_the_close:
+        context = context.for_orders()
     if weights is not None:
         from ._portfolio import portfolio_risk  # it loads the strategies
 

@@ -7,7 +7,7 @@ from regimes.research._document import Row
 
 from ._formats import count, span
 
-NO_FORECAST = "There is no forecast of risk in the first year of prices."
+NO_FORECAST = "There is no forecast of risk in the first 15 bars of prices."
 
 
 def today(row: Row) -> list[str]:

@@ -25,7 +25,7 @@ def outlook(risk: RiskForecast, horizon: int, tail: float) -> Row:
 
 
 def today_columns(part: SymbolStudy) -> Row:
-    """What a row of ``study.today`` says of risk. It is missing in the first year of prices."""
+    """What a row of ``study.today`` says of risk. It is missing in the first 15 bars of prices."""
     risk, tail = part.risk, part.method.tail
     columns: Row = {}
     for name, horizon in (("week", part.week), ("month", part.month)):

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from _regimes_base.series import price_table
 from _regimes_base.threads import chunks
 from regimes.data import Market
+from regimes.forecasts.risk import Context
+from regimes.research._context import context_of
 from regimes.research._rules import forecast_volatility, has_target
 from strategies import Terms
 from strategies.engine import Floats, Pricing, Sums, Timeline, metrics_from, run_rules
@@ -82,6 +84,7 @@ class Batch:
 
     symbol: str
     prices: pd.DataFrame
+    context: Context
     first: int  # the row from which its variants are judged
     days: NDArray[np.intp]  # the places of its returns in the resampled calendar
     labellers: Sequence[Labeller]
@@ -166,7 +169,7 @@ class Batch:
 
     @cached_property
     def _forecast(self) -> pd.Series:
-        return forecast_volatility(self.prices)
+        return forecast_volatility(self.prices, self.context)
 
     def _variants(self, place: int) -> list[Variant]:
         masks = self.masks(place)
@@ -258,4 +261,4 @@ def plan(
     for name, market in markets.items():
         days = np.searchsorted(calendar, dates[name])
         for cut in cuts:
-            yield Batch(name, market.prices, firsts[name], days, *cut, *shared)
+            yield Batch(name, market.prices, context_of(market), firsts[name], days, *cut, *shared)

@@ -77,7 +77,7 @@ class Checkpoint:
             batch.resampling,
             # Left out at their defaults, like the terms.
             *([batch.first] if batch.first else []),
-            *([batch.size_by] if batch.size_by != "recent" else []),
+            *([batch.size_by, batch.context.digest] if batch.size_by != "recent" else []),
         )
         digest = hashlib.sha256(repr(inputs).encode() + batch.days.tobytes())
         return self.folder / f"v{FORMAT}-{digest.hexdigest()}.npz"

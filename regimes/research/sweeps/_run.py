@@ -16,8 +16,16 @@ from _regimes_base.wording import bar_count
 from regimes import __version__
 from regimes.data import Market, load_markets
 from regimes.data._sources import Source
+from regimes.research._context import (
+    NO_FORECAST_TO_TELL,
+    ImpliedSources,
+    MarketSource,
+    in_context,
+    is_given,
+)
 from regimes.research._executor import Scheduler, run_tasks
 from regimes.research._inputs import Inputs, Sources, files_among, listed
+from regimes.research._method import SettingsError
 from regimes.research._rules import SIZINGS, require_target
 from strategies.evidence import FEWEST_RESAMPLES, MIN_DAYS, MOST_RESAMPLES, cross_validate
 
@@ -49,6 +57,8 @@ def sweep(
     evaluate_from: Day | None = None,
     hindsight: bool = False,
     size_by: str = "recent",
+    market: MarketSource = None,
+    implied: ImpliedSources = None,
     checkpoint: str | os.PathLike[str] | None = None,
     random_state: int = 0,
     n_resamples: int = 1000,
@@ -90,6 +100,8 @@ def sweep(
         Allow detectors and rules that look ahead, which are otherwise refused.
     size_by : str
         What a ``target_volatility`` divides by: the "recent" volatility or its "forecast".
+    market, implied
+        What the forecast of ``size_by="forecast"`` knows, as for :func:`study`.
     checkpoint : path, optional
         A folder in which finished work is kept, so that a stopped sweep resumes.
     random_state : int, default 0
@@ -123,6 +135,10 @@ def sweep(
         inputs = Inputs(loaded, failures).declaring(
             series, closes_at, reading.get("offline", False)
         )
+        if size_by == "forecast":
+            inputs = in_context(inputs, market, implied, closes_at, reading)
+        elif is_given(market) or is_given(implied):
+            raise SettingsError(NO_FORECAST_TO_TELL)
         loaded, failures = inputs.markets, inputs.failures
     firsts = _first_rows(loaded, evaluate_from, failures)
     if not (markets := {name: loaded[name] for name in firsts}):

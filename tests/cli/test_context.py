@@ -1,4 +1,4 @@
-"""The settings ``market`` and ``implied``, from the command line to each figure that they inform."""
+"""The settings ``market`` and ``implied``, from the command line to each figure."""
 
 import json
 
@@ -87,8 +87,8 @@ def test_a_sweeps_checkpoint_knows_its_context(files):
 
 
 def test_the_ledger_keeps_the_informed_forecasts_apart(cli, files):
-    forecasts = regimes.study("ACME.csv", market="SPX.csv", implied="VIX.csv")["ACME"].forecasts
-    assert "volatility mix, with SPX and VIX" in {each.model for each in forecasts}
+    cli(f"today ACME.csv {GIVEN} --ledger live.db")
+    assert "volatility mix, with SPX and VIX" in cli("ledger live.db --json").stdout
 
 
 @pytest.mark.parametrize(

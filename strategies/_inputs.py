@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from _regimes_base.alignment import Day as Day
 from _regimes_base.alignment import align
 from _regimes_base.alignment import first_row as first_row
+from _regimes_base.clock import clock_of, known
 
 BPS = 1e4  # basis points in one
 
@@ -37,9 +38,13 @@ def mask_on(dates: pd.Index, where: ArrayLike | None) -> Mask:
     return aligned.to_numpy(dtype=bool)
 
 
-def labels_on(dates: pd.Index, labels: ArrayLike) -> pd.Categorical:
-    """The regime on each of ``dates``; days without one have the code -1."""
-    aligned = align(labels, dates, "labels")
+def labels_on(prices: pd.Series | pd.DataFrame, labels: ArrayLike) -> pd.Categorical:
+    """The regime known at each close of checked ``prices``; days without one have the code -1."""
+    clocks = {clock_of(prices), clock_of(labels)}
+    if len(clocks - {None}) == 2:  # they are another market's
+        aligned = known(labels, prices, "labels").announced()
+    else:
+        aligned = align(labels, prices.index, "labels")
     if aligned.ndim != 1:
         raise ValueError("labels must be one Series of regimes, such as detect(prices).labels.")
     return pd.Categorical(aligned)

@@ -58,7 +58,7 @@ class ExchangeRates:
         prices[columns] = prices[columns].mul(rates, axis=0)
         return replace(
             market,
-            prices=in_currency(prices[priced], self.currency, quoted_in),
+            prices=in_currency(prices[priced], self.currency, quoted_in if legs else ""),
             stale=market.stale or not priced[-1] or any(leg.pair.stale for leg in legs),
             notices=(*market.notices, *_notices(legs, prices.index[~priced])),
             quoting=market.quoting._replace(currency=quoted_in, rate=float(rates[priced][-1])),

@@ -160,7 +160,7 @@ class Account(Result):
 
     def by_regime(self, labels: pd.Series, level: float = 0.95) -> pd.DataFrame:
         """:meth:`by_year` for regimes. A return belongs to the regime of the close before it."""
-        return self._by(labels_on(self.close.index, labels)[:-1], "regime", level)
+        return self._by(labels_on(self.close, labels)[:-1], "regime", level)
 
     @property
     def title(self) -> str:

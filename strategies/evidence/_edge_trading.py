@@ -139,7 +139,7 @@ def trade_edges(
     0    all  mean_reversion   1260  2999      True
     """
     terms, table = Terms.of(terms), price_table(prices)
-    regimes = labels_on(table.index, dated_like(prices, labels))
+    regimes = labels_on(table, dated_like(prices, labels))
     first, looks = first_row(table.index, evaluate_from), _first_closes_of_months(table.index)
     decided, causality = _candidates(with_series(prices, series), table, rules, hindsight)
     if n_tests is None:

@@ -66,7 +66,7 @@ def pick_from_past(
         borrow_rate=borrow_rate,
         cash_rate=cash_rate,
     )
-    regimes = labels_on(close.index, labels)
+    regimes = labels_on(close, labels)
     min_days, min_t = whole_number("min_days", min_days, 2), number("min_t", min_t)
     pricing, tradable = Pricing.where_real(close, terms)
     reverting = mean_reversion(close, lookback=lookback, threshold=threshold).to_numpy()

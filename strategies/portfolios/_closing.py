@@ -71,9 +71,9 @@ class Closing(NamedTuple):
         if _is_by_day(panel.dates):
             presumed = _presumed(panel, times)
             surely, closing = closing, cls(*_too_soon(panel, presumed, untimed, weights))
-            if closing.early is not None and not np.array_equal(closing.early, surely.early):
+            if closing.early is not None and (closing.early != surely.early).any():
                 notices.append(_presumption(panel, untimed, closing.early))
-        seen_late = {}
+        seen_late: dict[int, int] = {}
         for column, lead in _leads(panel, untimed).items():
             if not closing._mostly_waits(panel, column):
                 closing = closing.with_early(panel, [column], lead.since)

@@ -63,8 +63,8 @@ def decide_by_regime(
 
     The causality is that of the rules, as nothing here can see how ``labels`` were made.
     """
-    dates = closes(prices).index
-    regimes = labels_on(dates, dated_like(prices, labels))
+    close = closes(prices)
+    dates, regimes = close.index, labels_on(close, dated_like(prices, labels))
     positions, causalities = np.zeros(len(dates)), []
     for regime, rule in rules.items():
         if regime not in regimes.categories:

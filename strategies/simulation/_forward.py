@@ -160,7 +160,7 @@ def simulate_forward(
     rates = {"borrow_rate": borrow_rate, "cash_rate": dated_like(close, cash_rate)}
     terms = Terms.of(terms, cost_bps=cost_bps, delay=delay, fill=fill, **rates)
     dates, periods = prices.index, series.periods_per_year(prices.index, periods_per_year)
-    regimes = _checked_regimes(dates, labels_on(dates, dated_like(close, labels)), named)
+    regimes = _checked_regimes(dates, labels_on(prices, dated_like(close, labels)), named)
     model = MarketModel.fit(prices, regimes, terms.fill)
 
     traded, left_out, first = {}, {}, first_row(dates, evaluate_from)

@@ -135,3 +135,10 @@ def test_a_series_is_behind_once_it_lacks_what_the_last_close_could_know(clock, 
     found = regimes.study({"A": PRICES}, series={"vix": vix}, closes_at={"A": clock})["A"]
     assert found.series_is_behind == is_behind
     assert any("The series vix ends" in text for text in found.warnings) == is_behind
+
+
+def test_another_markets_regimes_are_traded_when_they_are_known():
+    tokyo, vix = regimes.closing_at(PRICES, "XTKS"), regimes.closing_at(VIX, "XCBF")
+    labels = regimes.QuantileDetector().detect(vix).labels
+    positions = strategies.per_regime(tokyo, labels, {"high": 1.0})
+    assert positions.tolist() == (labels.shift() == "high").astype(float).tolist()

@@ -207,7 +207,9 @@ def _regimes(panel: Panel, labels: pd.Series | BySymbol) -> dict[Hashable, pd.Se
         each = _each(panel, labels, "labels")
         regimes = {symbol: known_at(bars, each[symbol]) for symbol, bars in panel.each()}
     else:
-        regimes = dict.fromkeys(panel.symbols, known_at(panel.last_to_close(), labels))
+        shared = known_at(panel.last_to_close(), labels)
+        shared.attrs = {}  # the portfolio itself holds back the symbols that close before
+        regimes = dict.fromkeys(panel.symbols, shared)
     every_regime = pd.CategoricalDtype(list(names))  # one symbol may never see some of them
     return {symbol: own.astype(every_regime) for symbol, own in regimes.items()}
 

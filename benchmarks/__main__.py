@@ -18,6 +18,7 @@ from benchmarks import (
     growth,
     naive_bayes,
     portfolio,
+    portfolio_risk,
     race,
     reading,
     regime_models,
@@ -30,8 +31,8 @@ from benchmarks import (
 from benchmarks.tables import mentions
 
 _RACING = (
-    simulation, naive_bayes, regime_models, risk, portfolio, sweeps, selection_bias, reading,
-    commands, daily, universe,
+    simulation, naive_bayes, regime_models, risk, portfolio, portfolio_risk, sweeps, selection_bias,
+    reading, commands, daily, universe,
 )  # fmt: skip
 _LIBRARIES = (
     "regimes", "numpy", "pandas", "numba", "scipy", "scikit-learn", "matplotlib",
@@ -48,6 +49,7 @@ def sections(slow: bool = False, only: tuple[str, ...] = ()) -> dict[str, Callab
         "first-report": commands.first_and_later_runs,
         "million-paths": simulation.million_paths,
         "limit": simulation.distance_from_limit,
+        "portfolio-memory": portfolio_risk.memory,
         "sweep-scale": sweeps.run_scale,
         "universe-scale": universe.run_growth,
         "reading-scale": reading.run_scale,

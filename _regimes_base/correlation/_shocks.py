@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from _regimes_base.clock import Clock, leads
+from _regimes_base.outliers import tame
 
 _SCALE_HALF_LIFE = 32
 _REFIT_EVERY, _LAG_WINDOW = 63, 1024  # bars, for how far a market follows the later ones
@@ -34,6 +35,8 @@ class Shocks:
 
     Attributes
     ----------
+    returns : ndarray
+        The log returns, with bad ticks and crashes capped; NaN where there is none.
     values : ndarray
         A row for each close and a column for each symbol; zero where there is no return.
     seen : ndarray
@@ -41,12 +44,16 @@ class Shocks:
     """
 
     def __init__(self, closes: pd.DataFrame, clocks: Sequence[Clock | None] = ()) -> None:
-        logs = pd.DataFrame(np.log(closes.to_numpy()))
-        returns = logs - logs.ffill().shift()
-        scale = (returns**2).ewm(halflife=_SCALE_HALF_LIFE, ignore_na=True).mean().to_numpy()
-        self.seen = np.ascontiguousarray(returns.notna().to_numpy() & (scale > 0))
+        returns = np.full(closes.shape[::-1], np.nan)
+        for own, close in zip(returns, closes.to_numpy().T, strict=True):
+            rows = np.flatnonzero(~np.isnan(close))
+            own[rows[1:]] = tame(np.diff(np.log(close[rows]))).returns
+        self.returns = np.ascontiguousarray(returns.T)
+        squares = pd.DataFrame(self.returns**2, copy=False)
+        scale = squares.ewm(halflife=_SCALE_HALF_LIFE, ignore_na=True).mean().to_numpy()
+        self.seen = np.ascontiguousarray(~np.isnan(self.returns) & (scale > 0))
         self.values = np.zeros(closes.shape)
-        np.divide(returns.to_numpy(), np.sqrt(scale), out=self.values, where=self.seen)
+        np.divide(self.returns, np.sqrt(scale), out=self.values, where=self.seen)
         self._clocks = clocks or [None] * closes.shape[1]
 
     def over(self, horizon: int) -> np.ndarray:

@@ -16,7 +16,7 @@ _COMMANDS = (
     Command(
         "report",
         "Print the verdicts; write report.html, results.json and CSV tables.",
-        (*_RULES, flags.REPORT, flags.TAIL, *_SIMULATION, flags.UNIVERSE),
+        (*_RULES, flags.REPORT, flags.HOLDINGS, flags.TAIL, *_SIMULATION, flags.UNIVERSE),
     ),
     Command(
         "today",

@@ -16,7 +16,7 @@ from regimes.data.yahoo._source import Yahoo
 from regimes.research._account_risk import HeldWeights
 from regimes.research._inputs import Inputs
 
-from ._inputs import load
+from ._inputs import load, with_context
 from ._settings import Settings
 
 
@@ -32,9 +32,10 @@ def chosen_holdings(settings: Settings) -> data.Holdings | None:
     return load_holdings(settings.holdings, options, settings.names, rates)
 
 
-def load_held(settings: Settings, holdings: data.Holdings) -> Inputs:
+def load_held(settings: Settings, holdings: data.Holdings, inputs: Inputs | None = None) -> Inputs:
     """The sources that the settings name, if any, and Yahoo's prices of whatever else is held."""
-    inputs = load(settings) if settings.sources or settings.sample else Inputs({}, {})
+    if inputs is None:
+        inputs = load(settings) if settings.sources or settings.sample else Inputs({}, {})
     matched = broker_names(holdings, [*inputs.markets, *inputs.failures], inputs.markets)
     others = holdings.shares.index.difference([*matched.values()], sort=False)
     tickers = [ticker for ticker in map(yahoo_ticker, others) if is_ticker(ticker)]
@@ -42,6 +43,19 @@ def load_held(settings: Settings, holdings: data.Holdings) -> Inputs:
     markets, failures = data.load_markets(tickers, settings.start, settings.end, **reading)
     markets = {name: without_running_bar(market) for name, market in markets.items()}
     return inputs._replace(markets=inputs.markets | markets, failures=inputs.failures | failures)
+
+
+def with_holdings(settings: Settings) -> tuple[Inputs, HeldWeights | None]:
+    """The markets to study, which with no sources are those that are held, and the holdings."""
+    if (holdings := chosen_holdings(settings)) is None:
+        return with_context(settings, load(settings)), None
+    named = load(settings) if settings.sources or settings.sample else None
+    priced = with_context(settings, load_held(settings, holdings, named))
+    held = held_weights(holdings, priced.markets)
+    if named is None:
+        return priced, held
+    studied = {symbol: priced.markets[symbol] for symbol in named.markets}
+    return priced._replace(markets=studied, failures=named.failures), held
 
 
 def held_weights(holdings: data.Holdings, markets: Mapping[str, data.Market]) -> HeldWeights:
@@ -60,5 +74,5 @@ def held_weights(holdings: data.Holdings, markets: Mapping[str, data.Market]) ->
     if values.empty or equity <= 0:
         problem = "no symbol with prices" if values.empty else f"a worth of {equity:,.2f}"
         raise data.DataError(" ".join([f"The holdings have {problem}.", *notices]))
-    prices = {symbol: markets[symbol].prices for symbol in values.index}
-    return HeldWeights(prices, values / equity, equity, account.currency, tuple(notices))
+    held = {symbol: markets[symbol] for symbol in values.index}
+    return HeldWeights(held, values / equity, equity, account.currency, tuple(notices))

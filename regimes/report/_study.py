@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -26,6 +27,7 @@ from regimes.report.charts._edges import plot_edges
 from regimes.report.page._sparkline import sparkline
 from regimes.report.sentences._conclusions import worded
 from regimes.report.sentences._findings import is_many
+from regimes.research._account_risk import AccountRisk, HeldWeights
 from regimes.research._backtest import portfolio_document
 from regimes.research._context import ImpliedSources, MarketSource, in_context
 from regimes.research._decisions import Decision, Decisions, decide_each, decide_together
@@ -40,8 +42,9 @@ from regimes.research._strategy import Strategy
 from regimes.research._symbol_study import SymbolStudy
 from regimes.research._tables import StudyTables, sections_for
 from regimes.research._workers import Workers
-from regimes.research.sections._all import TABLES
+from regimes.research.sections._all import SECTIONS, TABLES
 from regimes.research.sections._breadth import shares
+from regimes.research.sections._risk import VARIANCES
 from regimes.research.sections._section import Charts, Section
 
 from ._files import STUDY_FILES, save_study
@@ -50,6 +53,8 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
     from matplotlib.axes import Axes
+
+logger = logging.getLogger("regimes.research")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -69,16 +74,23 @@ class Study(Result):
     parts: dict[str, SymbolStudy]
     failures: dict[str, str]
     workers: Workers
+    holdings: HeldWeights | None = None
 
     @classmethod
-    def of(cls, inputs: Inputs, strategy: Strategy, workers: Workers) -> Self:
-        """The study of markets that are already loaded."""
+    def of(
+        cls,
+        inputs: Inputs,
+        strategy: Strategy,
+        workers: Workers,
+        holdings: HeldWeights | None = None,
+    ) -> Self:
+        """The study of markets that are already loaded, and of a broker's ``holdings``."""
         strategy = replace(strategy, n_markets=inputs.n_sources)
         prepare = partial(_prepared, strategy=strategy)
         parts, failures = inputs.each(prepare, workers if strategy.is_built_in else None)
         for symbol in parts.keys() & inputs.answers.keys():
             parts[symbol] = replace(parts[symbol], answers=inputs.answers[symbol])
-        return cls(strategy, inputs, parts, failures, workers)
+        return cls(strategy, inputs, parts, failures, workers, holdings)
 
     def __getitem__(self, symbol: str) -> SymbolStudy:
         if symbol not in self.parts:
@@ -122,6 +134,24 @@ class Study(Result):
             return None
         return trade_portfolio(self.strategy, plan, self.inputs, self.workers)
 
+    @cached_property
+    def account_risk(self) -> AccountRisk | None:
+        """What the holdings, or else the portfolio, could lose; None if there is neither."""
+        if (held := self.holdings) is None:
+            if self.traded_portfolio is None:
+                return None
+            held = HeldWeights.of_portfolio(self.traded_portfolio)
+        rows = self._tables.tables([VARIANCES], ())[VARIANCES.name]
+        variances = {
+            symbol: pd.DataFrame(each, self[symbol].market.prices.index)
+            for symbol, each in zip(rows["symbol"], rows["by_horizon"], strict=True)
+        }
+        try:
+            return AccountRisk.of(held, self.strategy.method, variances=variances)
+        except ValueError as error:
+            logger.warning("The portfolio's risk is not forecast. %s", error)
+            return None
+
     def document(
         self,
         *names: str | Section,
@@ -139,7 +169,16 @@ class Study(Result):
         concluding = ("edges", "pooled") if is_many(self.parts) else ("edges",)
         sections = sections_for([*concluding, *(names or TABLES)], without)
         shown, settings = [symbol for symbol in self if symbol in in_detail], self._settings
-        tables = self._tables.tables(sections, self.parts if full else shown, shown, draw)
+        has_account = (
+            bool(self.holdings or self.strategy.portfolio) and SECTIONS["today"] in sections
+        )
+        for_account = [VARIANCES] if has_account else []  # while each market's forecast is at hand
+        tables = self._tables.tables(
+            [*sections, *for_account], self.parts if full else shown, shown, draw
+        )
+        tables.pop(VARIANCES.name, None)
+        if has_account and self.account_risk is not None:
+            tables |= self.account_risk.tables(in_full=not names)
         costly = [each.name.replace("_", " ") for each in sections if each.is_costly]
         if costly and not full and len(shown) < len(self.parts):
             settings = settings | {"in_detail": shown, "left_out": costly}

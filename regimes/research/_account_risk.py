@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple, Self
@@ -13,10 +13,18 @@ import pandas as pd
 from _regimes_base.results import Result
 from _regimes_base.series import periods_per_year, week_and_month
 from _regimes_base.wording import bar_name
+from regimes.data import Market
 from regimes.forecasts import Forecast
-from regimes.forecasts.risk import Context, NotReplayedError, PortfolioRisk, risk_in_context
+from regimes.forecasts.risk import (
+    Context,
+    NotReplayedError,
+    PortfolioRisk,
+    RiskForecast,
+    risk_in_context,
+)
 from regimes.forecasts.risk._portfolio import portfolio_risk
 
+from ._context import context_of
 from ._document import Row
 from ._forecasts import of_loss
 from ._method import Method
@@ -42,7 +50,7 @@ CRISES = (
 
 
 class HeldWeights(NamedTuple):
-    """What an account holds, fixed or by date, with the prices of that.
+    """What an account holds, fixed or by date, with the markets of that.
 
     Attributes
     ----------
@@ -52,7 +60,7 @@ class HeldWeights(NamedTuple):
         What of the account the weights leave out.
     """
 
-    prices: Mapping[str, pd.DataFrame]
+    markets: Mapping[str, Market]
     weights: pd.DataFrame | pd.Series
     equity: float = math.nan
     currency: str | None = None
@@ -61,10 +69,9 @@ class HeldWeights(NamedTuple):
     @classmethod
     def of_portfolio(cls, traded: TradedPortfolio) -> Self:
         """Each close's weights, and at the last what the order that is due will make them."""
-        weights = traded.account.weights.copy()
-        weights.iloc[-1] = traded.account.next_order["target"]
-        prices = {symbol: market.prices for symbol, market in traded.inputs.markets.items()}
-        return cls(prices, weights, traded.plan.equity or math.nan)
+        weights, order = traded.account.weights.copy(), traded.account.next_order
+        weights.iloc[-1] = order["target"]
+        return cls(traded.inputs.markets, weights, traded.plan.equity or math.nan)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -88,19 +95,19 @@ class AccountRisk(Result):
         cls,
         held: HeldWeights,
         method: Method,
-        context: Context,
         horizons: tuple[int, ...] = (),
         variances: Mapping[str, pd.DataFrame] | None = None,
     ) -> Self:
         """By default over a bar. Symbols whose ``variances`` are known are not forecast again."""
-        each = partial(risk_in_context, horizons=(1,), context=context)
+        contexts = {symbol: context_of(market) for symbol, market in held.markets.items()}
+        indices = (each.market for each in contexts.values() if each.market is not None)
         risk = portfolio_risk(
-            held.prices,
+            {symbol: market.prices for symbol, market in held.markets.items()},
             held.weights,
-            each,
+            partial(_in_own_context, contexts),
             horizons or (1,),
             method.evaluate_from,
-            context.market,
+            next(indices, None),
             variances,
         )
         return cls(risk, method.tail, held)
@@ -164,6 +171,17 @@ class AccountRisk(Result):
         """What today's weights would have made in each period, or a "reason" why none can say."""
         return pd.DataFrame(map(self._replayed, periods))
 
+    def tables(self, *, in_full: bool) -> dict[str, pd.DataFrame]:
+        """For a study's document: the next bar's losses or, ``in_full``, all the page shows."""
+        if not in_full:
+            return {"portfolio_risk": pd.DataFrame([self.outlook(1)])}
+        return {
+            "portfolio_risk": pd.DataFrame(map(self.outlook, self.usual_horizons[:2])),
+            "portfolio_contributions": self.contributions(),
+            "portfolio_pairs": self.correlations(),
+            "portfolio_replays": self.replays(),
+        }
+
     @property
     def title(self) -> str:
         return "\n".join([self.risk.title, *self.held.notices])
@@ -197,3 +215,9 @@ class AccountRisk(Result):
             "estimated": list(map(str, found.estimated)),
             "reason": "",
         }
+
+
+def _in_own_context(
+    contexts: Mapping[str, Context], symbol: Hashable, bars: pd.DataFrame
+) -> RiskForecast:
+    return risk_in_context(bars, (1,), contexts[str(symbol)])

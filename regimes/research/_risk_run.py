@@ -68,8 +68,7 @@ def risk_document(
     if held is not None:
         variances = {symbol: each.variance for symbol, each in done.items()}
         horizons = tuple(dict.fromkeys(question.horizons or next(iter(variances.values()))))
-        context = context_of(inputs.markets[next(iter(done))])
-        account = AccountRisk.of(held, method, context, horizons, variances)
+        account = AccountRisk.of(held, method, horizons, variances)
         tables = _of_account(account, question) | tables
     return Document(settings, origin, failures, tables)
 

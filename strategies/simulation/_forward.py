@@ -21,7 +21,7 @@ from strategies.rules._builtin import buy_and_hold
 from strategies.rules._decisions import as_rule
 
 from ._fan import Fan
-from ._future_rules import FutureRule, NotSimulatedError, RuleOrByRegime
+from ._future_rules import FutureRule, NotSimulatedError, RuleOrByRegime, is_rule
 from ._future_trades import TradedFutures, TradedRule
 from ._futures import Futures, HorizonForecast, MarketModel
 from ._limits import check_forward_size
@@ -222,13 +222,13 @@ def _by_name(
         named = dict(rules)
     else:
         given = [rules] if isinstance(rules, str) or callable(rules) else rules
-        if any(isinstance(each, Mapping) or np.ndim(each) for each in given):
+        if not all(map(is_rule, given)):
             raise ValueError('Give a rule for each regime a name: rules={"mine": {"low": 1}}.')
-        named = {str(as_rule(each)): each for each in given}
+        named = {str(as_rule(each)): each for each in given if is_rule(each)}
         if len(named) < len(given):
             raise ValueError("Two of the rules have one name. Pass a mapping from names to rules.")
     own = named.pop(buy_and_hold.name, buy_and_hold)
-    if isinstance(own, Mapping) or np.ndim(own) or as_rule(own) != buy_and_hold:
+    if not is_rule(own) or as_rule(own) != buy_and_hold:
         named["buy_and_hold, as you set it"] = own
     return named
 

@@ -4,9 +4,10 @@ Each future is put behind the last real bars, and they are all joined end to end
 once on one long table. That is right only for a rule that forgets what lies further back.
 """
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeAlias
+from numbers import Real
+from typing import Any, Self, TypeAlias, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -114,8 +115,13 @@ class FutureRule:
         return decided.of_one_rule().reshape(codes.shape)
 
 
+def is_rule(given: object) -> TypeGuard[str | float | Callable[..., Any]]:
+    """Whether it is one rule in any form, and neither positions nor a rule for each regime."""
+    return isinstance(given, str | Real) or callable(given)
+
+
 def _as_rule(given: Positions | str) -> Rule:
-    if np.ndim(given):
+    if not is_rule(given):
         raise NotSimulatedError("it is a list of past positions, and no rule")
     return as_rule(given)
 

@@ -143,3 +143,16 @@ def test_a_replay_that_cannot_be_made_is_refused(cli, pair, flags, message):
     result = cli(f"risk {flags}")
     assert result.exit_code == 2
     assert message in result.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("flags", ["--config pair.toml", "A.csv B.csv --holdings held.csv"])
+def test_the_page_leads_with_the_same_risk(cli, pair, flags):
+    Path("held.csv").write_text("Symbol,Quantity\nA,100\nB,20\nCash,5000\n")
+    alone = json.loads(cli(f"risk {flags} --json").stdout)
+    assert "the portfolio has a 1% chance" in cli(f"report {flags} --out page").stdout
+    results = json.loads(Path("page/results.json").read_text())
+    assert results["portfolio_risk"] == alone["portfolio"][:2]
+    assert results["portfolio_contributions"] == alone["contributions"]
+    first_screen = Path("page/report.html").read_text().partition("</header>")[0]
+    assert all(text in first_screen for text in (">Cash<", "Share of today", "chance of losing"))

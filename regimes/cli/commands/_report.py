@@ -4,7 +4,8 @@ from contextlib import ExitStack
 
 import pandas as pd
 
-from regimes.cli._inputs import check_out, chosen_strategy, load, with_context
+from regimes.cli._holdings import with_holdings
+from regimes.cli._inputs import check_out, chosen_strategy
 from regimes.cli._own_returns import print_returns, split_returns
 from regimes.cli._running import Status
 from regimes.cli._settings import Settings
@@ -13,6 +14,7 @@ from regimes.daily._ledger import Ledger
 from regimes.report import _files as files
 from regimes.report._study import Study
 from regimes.report.charts._workers import drawing_workers
+from regimes.report.sentences import _account as account
 from regimes.report.sentences import _findings as findings
 from regimes.report.sentences import _formats as formats
 from regimes.report.sentences import _positions as positions
@@ -32,10 +34,10 @@ def run(settings: Settings) -> Status:
     strategy, more = chosen_strategy(settings, DEFAULT_STRATEGY), _live_record(settings)
     with ExitStack() as drawing:
         drawer = drawing.enter_context(drawing_workers(settings.jobs, 1))  # it starts as we read
-        inputs = with_context(settings, load(settings))
+        inputs, holdings = with_holdings(settings)
         if is_many := findings.is_many(inputs.markets):
             drawing.close()  # its threads would keep the study from forking
-        study = Study.of(inputs, strategy, settings.workers)
+        study = Study.of(inputs, strategy, settings.workers, holdings)
         if is_many:
             study.document(full=settings.full)
             drawer = drawing.enter_context(drawing_workers(settings.jobs, len(study.parts)))
@@ -48,6 +50,8 @@ def run(settings: Settings) -> Status:
         say(f"\nThe portfolio: {verdict['description']} {verdict['conclusion']}")
     elif not strategy.is_default:
         _print_positions(document.rows("positions"))
+    if "portfolio_risk" in document.tables:
+        say(account.with_record(document.rows("portfolio_risk")[0]))
     print_returns(more)
     wrote(settings.out / "report.html")
     return Status.of(document)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -19,7 +20,7 @@ from ._forecasters import RIVALS, checked_horizon
 from ._horizon import MIX
 from ._members import Members
 from ._portfolio import PortfolioRisk
-from ._run import risk_in_context
+from ._run import risk_of_member
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -95,7 +96,8 @@ class CovarianceForecast(Result):
     def _row(self, date: Day | None) -> int:
         dates = self._members.dates
         try:
-            row = int(dates.slice_locs(None, date)[1]) - 1
+            day = str(date) if type(date) is datetime.date else date
+            row = int(dates.slice_locs(None, day)[1]) - 1
         except (TypeError, ValueError, KeyError):
             raise ValueError(f"Give a date like {day_name(dates[-1])}; got {date!r}.") from None
         if row < 0 or not self._is_forecast[row].any():
@@ -149,6 +151,6 @@ def forecast_covariance(
     True
     """
     horizon = checked_horizon(horizon)
-    each = partial(risk_in_context, horizons=(horizon,), context=Context.of(market, implied))
+    each = partial(risk_of_member, horizons=(horizon,), context=Context.of(market, implied))
     members = Members(Panel.of(prices), each, [horizon])
     return CovarianceForecast(horizon, members, evaluate_from)

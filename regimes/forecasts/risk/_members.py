@@ -1,6 +1,6 @@
 """Several symbols' variances and correlations, from which any portfolio's variance follows."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -10,12 +10,14 @@ import pandas as pd
 from _regimes_base.causality import Causality, weakest
 from _regimes_base.correlation import FEWEST_RETURNS, CorrelationWalk, Shocks, shared_days
 from _regimes_base.progress import track
+from _regimes_base.series import periods_per_year
+from _regimes_base.wording import bar_name
 from strategies.portfolios import Panel, naming
 
 from ._forecast import RiskForecast
 from ._history import TooShortError
 
-OneMarket = Callable[[pd.DataFrame], RiskForecast]
+OneMarket = Callable[[Hashable, pd.DataFrame], RiskForecast]  # given a symbol and its bars
 
 
 class Members:
@@ -40,6 +42,7 @@ class Members:
     ) -> None:
         self._known = known or {}
         self.panel, self._forecast, self._horizons = panel, forecast, tuple(horizons)
+        _require_one_bar_size(panel)
         self.rows = shared_days(panel.close)
         self.closes = panel.close if self.rows.all() else panel.close[self.rows]
         self.dates, self.symbols = self.closes.index, panel.symbols
@@ -83,7 +86,7 @@ class Members:
     def correlations(self, horizon: int) -> CorrelationWalk:
         """Those of the latest horizon are kept."""
         if horizon not in self._correlations:
-            self._correlations = {horizon: CorrelationWalk(self._shocks, horizon)}
+            self._correlations = {horizon: CorrelationWalk(self.shocks, horizon)}
         return self._correlations[horizon]
 
     def exposures(self, weights: np.ndarray, horizon: int) -> np.ndarray:
@@ -105,7 +108,8 @@ class Members:
         return np.where(weights == 0, 0.0, weights * np.sqrt(variances))
 
     @cached_property
-    def _shocks(self) -> Shocks:
+    def shocks(self) -> Shocks:
+        """The returns as the correlations take them."""
         return Shocks(self.closes, self.panel.clocks())
 
     def _fill(self, found: dict[int, np.ndarray], column: int) -> None:
@@ -124,10 +128,24 @@ class Members:
             return
         with naming(symbol):
             try:
-                risk = self._forecast(bars)
+                risk = self._forecast(symbol, bars)
             except TooShortError:
                 return
             for horizon, values in found.items():
                 at = risk.at(horizon)
                 values[priced, column] = at.history.padded(at.variance)
         self.causality = weakest(self.causality, risk.causality)
+
+
+def _require_one_bar_size(panel: Panel) -> None:
+    if panel.priced is None:
+        return
+    columns = np.flatnonzero(panel.priced.sum(axis=0) > FEWEST_RETURNS)
+    sizes = {
+        bar_name(periods_per_year(panel.dates[panel.priced[:, each]])): each for each in columns
+    }
+    if len(sizes) > 1:
+        found = (f"{panel.symbols[each]} has a bar a {size}" for size, each in sizes.items())
+        raise ValueError(
+            f"Risk is forecast on bars of one size, but {' and '.join(found)}. Resample them alike."
+        )

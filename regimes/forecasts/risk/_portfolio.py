@@ -77,7 +77,7 @@ class PortfolioRisk(RiskForecast):
     @cached_property
     def returns(self) -> pd.Series:
         """The simple return of the account up to each close, before costs."""
-        return self._history.prices["close"].pct_change().rename("return")
+        return pd.Series(self._history.earned, self._history.members.dates, name="return")
 
     @cached_property
     def notices(self) -> tuple[str, ...]:

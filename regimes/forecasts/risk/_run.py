@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -98,9 +98,7 @@ def forecast_risk(
 
         if realized is not None:
             raise ValueError("With weights, give each symbol's bars their own column 'realized'.")
-        each = partial(
-            risk_in_context, horizons=bars, context=context, own=own, hindsight=hindsight
-        )
+        each = partial(risk_of_member, horizons=bars, context=context, own=own, hindsight=hindsight)
         return portfolio_risk(prices, weights, each, bars, evaluate_from, market)
     if isinstance(prices, Mapping):
         raise ValueError("The risk of several symbols needs weights, such as weights={'SPY': 0.6}.")
@@ -129,6 +127,11 @@ def risk_in_context(
     for horizon in horizons:
         forecasters.check(horizon)
     return RiskForecast(horizons, Models(forecasters, readings), tuple(notices))
+
+
+def risk_of_member(symbol: Hashable, table: pd.DataFrame, **options: Any) -> RiskForecast:
+    """The forecast of one of a portfolio's symbols, where all have the same context."""
+    return risk_in_context(table, **options)
 
 
 def _checked_horizons(horizons: int | Iterable[int]) -> tuple[int, ...]:

@@ -17,6 +17,7 @@ from markupsafe import Markup
 from regimes.report.charts import _figures as figures
 from regimes.report.charts._edges import MOST_ROWS, height_for, plot_edges
 from regimes.report.charts._figures import Chart
+from regimes.report.sentences import _account as account
 from regimes.report.sentences import _direction as direction
 from regimes.report.sentences import _findings as findings
 from regimes.report.sentences import _formats as formats
@@ -148,6 +149,7 @@ def _templates() -> Environment:
     )
     templates.globals.update(
         say=formats,
+        account=account,
         regime=regime,
         direction=direction,
         live=live,

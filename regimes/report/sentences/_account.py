@@ -8,7 +8,6 @@ from regimes.research._document import Row
 from ._formats import count, listed, number
 from ._risk import breaches, tail
 
-_MOST_DRIVERS = 3
 _ABOUT_USUAL = 0.05  # of the volatility
 
 
@@ -47,18 +46,6 @@ def with_record(row: Row) -> str:
     )
 
 
-def drivers(contributions: Sequence[Row]) -> str:
-    """The holdings with most of the risk, from rows that are in that order."""
-    if len(contributions) < 2:
-        return ""
-    each = [
-        f"{row['symbol']} ({row['share']:.0%} of the risk, {row['weight']:.0%} of the money)"
-        for row in contributions[: min(_MOST_DRIVERS, len(contributions) - 1)]
-        if row["share"] > 0
-    ]
-    return f"The largest {'part is' if len(each) == 1 else 'parts are'} {listed(each)}."
-
-
 def correlations(pairs: Sequence[Row]) -> str:
     """What it does to the risk that the holdings move together more or less than usual."""
     if not pairs:
@@ -76,8 +63,15 @@ def correlations(pairs: Sequence[Row]) -> str:
 
 def replays(rows: Sequence[Row]) -> str:
     """What today's weights would have made in each period that has prices."""
-    each = [f"{row['total_return']:+.0%} in {row['name']}" for row in rows if not row["reason"]]
-    return f"Today's weights would have made {listed(each)}." if each else "The prices reach none."
+    found = [row for row in rows if not row["reason"]]
+    if not found:
+        return ""
+    each = [f"{row['total_return']:+.0%} in {row['name']}" for row in found]
+    text = f"From top to bottom of past crises, today's weights would have made {listed(each)}."
+    estimated = list(dict.fromkeys(symbol for row in found for symbol in row["estimated"]))
+    return (
+        f"{text} Estimated by beta, for want of prices: {listed(estimated)}." if estimated else text
+    )
 
 
 def stand_ins(row: Row) -> str:

@@ -90,3 +90,12 @@ def _charts(part: SymbolStudy) -> Charts:
 
 SECTION = Section("risk", _outlooks, charts=_charts, is_costly=True)
 BREACHES = Section("breaches", _breaches, is_costly=True)
+
+
+def _variances(part: SymbolStudy) -> list[Row]:
+    ahead = [part.risk.at(bars) for bars in (1, part.week)] if part.risk else []
+    return [{"by_horizon": {at.bars: at.history.padded(at.variance) for at in ahead}}]
+
+
+# Not for output: it hands the account the forecasts that each market has already made.
+VARIANCES = Section("variances", _variances)

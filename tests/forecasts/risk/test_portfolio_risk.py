@@ -98,7 +98,7 @@ def test_the_covariance_has_the_symbols_that_trade_and_is_positive_definite(ragg
         assert list(matrix) == list(matrix.index) == list(symbols)
         assert np.linalg.eigvalsh(matrix)[0] > 0
     friday = next(day for day in ragged.index[500:] if day.day_of_week == 4)
-    assert week.on(str((friday + pd.Timedelta(days=1)).date())).equals(week.on(friday))
+    assert week.on((friday + pd.Timedelta(days=1)).date()).equals(week.on(friday))
     assert pickle.loads(pickle.dumps(week)).on().equals(week.on())
     assert week.scores.loc[("equal", "last 21"), "mix_ratio"] < 1
     with pytest.raises(ValueError, match="The first is on"):
@@ -131,6 +131,13 @@ def test_cash_has_no_risk_and_no_weights_have_no_forecast(closes):
     assert (limits[890:] == 0).all()
     assert (risk.summary()["value_at_risk"] == 0).all()
     assert (risk.contributions() == 0).all()
+
+
+def test_a_bad_tick_is_soon_forgotten(closes, risk):
+    faulty = closes.copy()
+    faulty.iloc[-150, 0] *= 10
+    limit = forecast_risk(faulty, weights=WEIGHTS).value_at_risk(5).iloc[-1]
+    assert limit == pytest.approx(risk.value_at_risk(5).iloc[-1], rel=0.1)
 
 
 def test_a_coins_weekend_falls_on_the_stocks_monday(closes):
@@ -182,6 +189,7 @@ def test_bad_input_is_named(closes, risk):
         (lambda: forecast_risk(closes, weights={"Z": 1}), "Z"),
         (lambda: forecast_risk(closes, weights={"A": 60, "B": 40}), "0.6 is 60%"),
         (lambda: forecast_risk(closes, weights={"A": 0.0}), "hold nothing"),
+        (lambda: forecast_covariance({"A": closes["A"], "B": closes["B"][::5]}), "of one size"),
         (lambda: risk.replay("1987-10-01", "1987-10-30"), "no prices for all of"),
         (lambda: risk.replay("2002", "2001"), "start before"),
         (lambda: risk.replay("01/02/2001", "2002"), "takes dates"),

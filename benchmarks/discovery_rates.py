@@ -1,7 +1,12 @@
 """How often a sweep reports a discovery: ``python -m benchmarks.discovery_rates``.
 
-It measures no time, so ``python -m benchmarks`` leaves it out.
+With ``--walk-forward``, how often a walk-forward choice is an edge. It measures no
+time, so ``python -m benchmarks`` leaves it out.
 """
+
+import sys
+
+import numpy as np
 
 import regimes
 from benchmarks.tables import header, row
@@ -38,5 +43,20 @@ def run_rates(n_sweeps: int = 1000) -> None:
         row(name, n_symbols, *size, f"{found / n_sweeps:.1%}")
 
 
+def run_walks(n_sweeps: int = 400) -> None:
+    """Print what choosing walk-forward makes, beside the best variant in hindsight."""
+    grid = {"window": [10, 21, 63], "lookback": [1, 5, 20], "long_only": [False, True]}
+    header("Planted edge", "Called an edge", "Sharpe, walk-forward", "Sharpe, in hindsight")
+    for edge_bps, n_seeds in ((0, n_sweeps), (15, n_sweeps // 4)):
+        found = []
+        for seed in range(n_seeds):
+            prices = {"S": regimes.synthetic_prices(5000, edge_bps=edge_bps, random_state=seed)}
+            walk = regimes.sweep(prices, grid, 1, n_resamples=100).walk_forward()
+            sharpes = (run.metrics["sharpe"] for run in (walk, walk.hindsight))
+            found.append((walk.edge_test().verdict() == "edge", *sharpes))
+        called, walked, best = np.mean(found, axis=0)
+        row(f"{edge_bps} bp", f"{called:.1%}", f"{walked:.2f}", f"{best:.2f}")
+
+
 if __name__ == "__main__":
-    run_rates()
+    run_walks() if "--walk-forward" in sys.argv else run_rates()

@@ -106,6 +106,8 @@ ONE_SYMBOL: dict[str, tuple[str, ...]] = {
     "ibs(prices)": (),
     "rsi(prices)": (),
     "streak(prices)": (),
+    "trend(prices)": (),
+    "momentum(prices)": (),
     "as_rule(ALL_RULES['ibs'])": (),
     "Terms(fill=FILLS[1])": (),
     "price_doubt(prices)": (),

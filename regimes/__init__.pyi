@@ -53,6 +53,7 @@ from .research._timing import RegimeTiming as RegimeTiming
 from .research._timing import regime_timing as regime_timing
 from .research.sweeps._result import Sweep as Sweep
 from .research.sweeps._run import sweep as sweep
+from .research.sweeps._walk_forward import WalkForward as WalkForward
 from .returns import directions as directions
 from .returns import log_returns as log_returns
 from .volatility import realized_volatility as realized_volatility

@@ -51,8 +51,7 @@ def equity_axes(ax: Axes, title: str, xlabel: str) -> Axes:
 def _legend_above_data(ax: Axes) -> None:
     labels = ax.get_legend_handles_labels()[1]
     widest = sorted(map(len, labels), reverse=True)
-    columns = 4 if sum(widest[:4]) < 42 else 3 if sum(widest[:3]) < 60 else 2
-    columns = 1 if sum(widest[:2]) > 66 else columns
+    columns = next((n for n in (4, 3, 2) if sum(widest[:n]) + 7 * n < 80), 1)
     scale = ax.yaxis.get_transform()
     bottom, top = scale.transform(np.array(ax.get_ylim()))
     headroom = 0.13 * -(-len(labels) // columns) * (top - bottom)

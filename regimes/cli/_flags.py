@@ -174,6 +174,9 @@ UNIVERSE = {
 SWEEP = {
     **WORKERS,
     "format": _flag(str, "The table's format; csv by default.", "csv|parquet"),
+    "walk_forward": _switch(
+        "--walk-forward", "Also trade each year by the variant that was best before it."
+    ),
 }
 
 

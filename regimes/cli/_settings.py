@@ -107,6 +107,7 @@ class SweepSettings(_FileTable):
     jobs: _Jobs = None
     format: Literal["csv", "parquet"] = "csv"
     n_resamples: Annotated[int, Field(ge=100)] = 1_000
+    walk_forward: bool = False
 
 
 class Settings(_FileTable, TermsOptions, Method):

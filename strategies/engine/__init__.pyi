@@ -2,6 +2,7 @@ from ._bets import Bets as Bets
 from ._metrics import BPS as BPS
 from ._metrics import Floats as Floats
 from ._metrics import Sums as Sums
+from ._metrics import deviation as deviation
 from ._metrics import metrics_from as metrics_from
 from ._one_symbol import run_rules as run_rules
 from ._pricing import Pricing as Pricing

@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from _regimes_base.clock import closing_days
+from _regimes_base.clock import closing_days, period_ends
 from _regimes_base.series import is_slower_than_daily, periods_per_year
 
 Table = TypeVar("Table", pd.Series, pd.DataFrame)
@@ -24,14 +24,11 @@ def new_dates(closes: Mapping[Hashable, pd.Series]) -> dict[Hashable, pd.Series]
     dated = {symbol: own for symbol, own in dates.items() if isinstance(own, pd.DatetimeIndex)}
     slow = {symbol: own for symbol, own in dated.items() if is_slower_than_daily(own)}
     daily = [closes[symbol] for symbol in dated if symbol not in slow][:_MOST_COMPARED]
-    are_all_slow = len(slow) == len(dates)
-    ends = {
-        symbol: pd.Series(
-            closing_days(closes[symbol], daily).as_unit(own.unit).tz_localize(own.tz), own
-        )
-        for symbol, own in slow.items()
-    }
-    if are_all_slow:
+    ends = {}
+    for symbol, own in slow.items():
+        days = closing_days(closes[symbol], daily) if daily else period_ends(own, every_day=True)
+        ends[symbol] = pd.Series(days.as_unit(own.unit).tz_localize(own.tz), own)
+    if len(slow) == len(dates):
         waits = [(own - own.index).median() for own in ends.values()]
         is_one_kind = len(set(map(periods_per_year, slow.values()))) == 1
         return {} if is_one_kind and np.ptp(waits) <= _ALIKE else ends

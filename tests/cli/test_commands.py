@@ -240,3 +240,16 @@ def test_a_rate_limit_is_the_only_line_on_standard_error(cli, yahoo):
     yahoo.failure = 429
     (line,) = cli("fetch SPX").stderr.splitlines()
     assert "rate limit" in line
+
+
+@pytest.mark.slow
+def test_a_sweep_walks_forward(cli):
+    done = cli("sweep planted.csv --walk-forward")
+    assert done.exit_code == 0 and "Hindsight" in done.stdout
+    walk = regimes.sweep("planted.csv").walk_forward()
+    verdict, choices, daily = (
+        pd.read_csv(f"regimes-output/walk_forward{name}.csv") for name in ("", "_choices", "_daily")
+    )
+    assert verdict["verdict"].tolist() == [walk.edge_test().verdict()]
+    assert choices["rule"].tolist() == walk.choices["rule"].tolist()
+    assert daily["equity"].tolist() == pytest.approx(walk.equity.tolist())

@@ -1,10 +1,12 @@
 """``regimes sweep``: every variant of the grid. What the grid omits, the settings give."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from _regimes_base.writing import replacing
 from regimes.cli._inputs import (
     check_out,
     chosen_rules,
@@ -22,14 +24,23 @@ from regimes.report.charts._figures import save_png
 from regimes.report.sentences import _findings as findings
 from regimes.report.sentences import _formats as formats
 from regimes.report.sentences._formats import number
-from regimes.research._document import Document, provenance
+from regimes.research._document import Document, Row, provenance
 from regimes.research._rules import has_target
 from regimes.research.sweeps._result import Sweep
 from regimes.research.sweeps._run import sweep
+from regimes.research.sweeps._walk_forward import walk_forward_tables
+
+_WALK_FILES = {
+    "verdict": "walk_forward.csv",
+    "choices": "walk_forward_choices.csv",
+    "daily": "walk_forward_daily.csv",
+}
+_MOST_WALKS_PRINTED = 25
 
 
 def run(settings: Settings) -> Status:
-    check_out(settings, f"sweep.{settings.sweep.format}", "sweep.png")
+    walked = _WALK_FILES.values() if settings.sweep.walk_forward else ()
+    check_out(settings, f"sweep.{settings.sweep.format}", "sweep.png", *walked)
     grid, where = _grid(settings), settings.sweep
     inputs = with_context(settings, load(settings), only_to_size=True)
     is_sized = "target_volatility" in grid or any(map(has_target, _listed(grid.get("rule"))))
@@ -53,7 +64,28 @@ def run(settings: Settings) -> Status:
     save_png(result.plot, settings.out / "sweep.png")
     _print(result)
     wrote(path)
-    return Status.of(Document({}, origin, inputs.failures | result.failures, {}))
+    failures = _walk_forward(result, origin["inputs"], settings.out) if walked else {}
+    return Status.of(Document({}, origin, failures | inputs.failures | result.failures, {}))
+
+
+def _walk_forward(result: Sweep, inputs: list[Row], folder: Path) -> dict[str, str]:
+    """Write and print each symbol's walk, and return why any has none."""
+    walks, failures = {}, {}
+    for symbol in result.table["symbol"].unique():
+        try:
+            walks[symbol] = result.walk_forward(symbol)
+        except ValueError as error:
+            failures[symbol] = str(error)
+            say(f"{symbol}: {error}", "yellow")
+    if walks:
+        tables = walk_forward_tables(walks)
+        for name, file in _WALK_FILES.items():
+            with replacing(folder / file) as draft:
+                draft.write_bytes(files.csv(tables[name], inputs).encode())
+        varied = [name for name in result.settings[1:] if name in result.summary()]
+        _print_walks(tables["verdict"], tables["choices"], varied)
+        wrote(folder / "walk_forward*")
+    return failures
 
 
 def _grid(settings: Settings) -> dict[str, Any]:
@@ -80,11 +112,7 @@ def _print(result: Sweep) -> None:
     varied = [name for name in result.settings if name in strongest]
     lines = (
         {
-            "Strongest variants": ", ".join(
-                row[name] if isinstance(row[name], str) else f"{name} {row[name]}"
-                for name in varied
-                if pd.notna(row[name])
-            ),
+            "Strongest variants": _named(row, varied),
             **expectation_cells(row),
             "Sharpe (95%)": estimate(row, "sharpe", ".2f"),
             "t": number(row["t"], ".2f"),
@@ -98,3 +126,47 @@ def _print(result: Sweep) -> None:
     say(result.title)
     for notice in result.notices:
         say(notice, "yellow")
+
+
+def _print_walks(verdicts: pd.DataFrame, choices: pd.DataFrame, varied: list[str]) -> None:
+    """Each symbol's joined result and verdict; for one symbol, also its choices."""
+    say("\nWalk-forward: each year is traded by the variant that was best before it.", "bold")
+    shown = findings.strongest(verdicts).head(_MOST_WALKS_PRINTED).to_dict("records")
+    if len(verdicts) == 1:
+        table(
+            {
+                "Year": str(row["date"].year),
+                "Variant": _named(row, varied) or "the only one",
+                "Sharpe before": number(row["past_sharpe"], ".2f"),
+            }
+            for row in choices.to_dict("records")
+        )
+    lines = (
+        {
+            "Symbol": row["symbol"],
+            **expectation_cells(row),
+            "Sharpe": number(row["sharpe"], ".2f"),
+            "Hindsight": number(row["hindsight_sharpe"], ".2f"),
+            "Market": number(row["market_sharpe"], ".2f"),
+            "Verdict": formats.VERDICTS[row["verdict"]],
+        }
+        for row in shown
+    )
+    table(lines, minor=("Year", "Gain"))
+    say(
+        "Hindsight is the Sharpe ratio of the best variant on the same days, which nobody could "
+        "have known. Market is that of holding it.",
+        "dim",
+    )
+    if len(verdicts) == 1:
+        say(shown[0]["reason"])
+    elif len(shown) < len(verdicts):
+        say(f"Those are the {len(shown)} with the strongest evidence; the files have all.", "dim")
+
+
+def _named(row: Row, settings: list[str]) -> str:
+    return ", ".join(
+        row[name] if isinstance(row[name], str) else f"{name} {row[name]}"
+        for name in settings
+        if pd.notna(row[name])
+    )

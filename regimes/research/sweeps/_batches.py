@@ -47,7 +47,7 @@ VARIANT_KEYS = ("labeller", "trade", "regime")
 
 _VARIANTS_A_BATCH = 256
 _TRADES_A_BATCH = 512  # more, so that a slow detector is rarely run twice on a symbol
-_CELLS_AT_ONCE = 2_000_000
+CELLS_AT_ONCE = 2_000_000
 
 # A worker draws the weights once, for all of its batches.
 shared_weights = lru_cache(maxsize=1)(draw_weights)
@@ -140,7 +140,7 @@ class Batch:
                 failures.append(str(error))
         usable = [id(trader) in positions and terms in pricings for trader, terms in self.trades]
         variants = [each for each in variants if usable[each.trade]]
-        parts = chunks(len(variants), 1 + _CELLS_AT_ONCE // len(self.days))
+        parts = chunks(len(variants), 1 + CELLS_AT_ONCE // len(self.days))
         outcomes = [self._evaluate(variants[part], positions, pricings) for part in parts]
         return join(outcomes) if outcomes else None, failures[0] if failures else None
 

@@ -29,10 +29,10 @@ def check_regimes(grid: Grid, prices: pd.DataFrame) -> None:
             raise ValueError(unknown("regime", regime, known))
 
 
-def check_own_code(grid: Grid, prices: pd.DataFrame) -> list[str]:
-    """Refuse a user's function that looks ahead; return a notice for each that cannot be told."""
-    notices = []
-    for name, check in _own_code(grid):
+def check_own_code(grid: Grid, prices: pd.DataFrame) -> tuple[Causality, list[str]]:
+    """Refuse a user's function that looks ahead, and give a notice for each that cannot be told."""
+    notices, checks = [], list(_own_code(grid))
+    for name, check in checks:
         try:
             if check(prices) == "unchecked":
                 notices.append(f"{name} is unchecked for look-ahead.")
@@ -40,7 +40,9 @@ def check_own_code(grid: Grid, prices: pd.DataFrame) -> list[str]:
             raise
         except ValueError as error:
             notices.append(f"{name} could not be checked for look-ahead: {error}")
-    return list(dict.fromkeys(notices))
+    return "unchecked" if notices else "checked" if checks else "built in", list(
+        dict.fromkeys(notices)
+    )
 
 
 def _own_code(grid: Grid) -> Iterator[tuple[str, Callable[[pd.DataFrame], Causality]]]:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from _regimes_base.checks import unknown
 from _regimes_base.inference import SIGNIFICANCE
 from _regimes_base.results import Result
 from _regimes_base.wording import never_certain
@@ -16,6 +18,10 @@ from _regimes_base.writing import check_outputs, csv_text, replacing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from strategies import Terms
+
+    from ._walk_forward import SweptMarket, WalkForward
 
 FORMAT = 1
 
@@ -70,6 +76,7 @@ class Sweep(Result):
     provenance: dict[str, Any]
     resumed: int
     _inputs: tuple[Path, ...] = ()
+    _markets: Mapping[str, SweptMarket] = field(default_factory=dict)
 
     @property
     def p_value(self) -> float:
@@ -156,6 +163,41 @@ class Sweep(Result):
         from ._heatmap import plot_heatmap
 
         return plot_heatmap(self.table, self.settings, self.best, self.discoveries, ax, x, y, value)
+
+    def walk_forward(
+        self, symbol: str | None = None, *, min_years: int = 2, terms: Terms | None = None
+    ) -> WalkForward:
+        """Trade each year by the variant with the best Sharpe ratio on all the days before it.
+
+        Use it to see what choosing from this grid would really have made. The result is one
+        backtest, so it pays for each switch, and its verdict needs no allowance for the search.
+
+        Parameters
+        ----------
+        symbol : str, optional
+            Needed if the sweep has several.
+        min_years : int
+            The years of results on which the first choice is made.
+        terms : Terms, optional
+            By default those of the grid's highest cost, at its shortest delay. A variant with a
+            longer delay is traded that much later.
+
+        Examples
+        --------
+        >>> from regimes import sweep, synthetic_prices
+        >>> chosen = sweep({"A": synthetic_prices(1500)}, {"window": [10, 21]}).walk_forward()
+        >>> chosen.choices.index.year.tolist(), chosen.edge_test().verdict()
+        ([2002, 2003, 2004, 2005], 'none')
+        """
+        if symbol is None and len(self._markets) > 1:
+            raise ValueError(
+                f"Name one of the sweep's symbols, such as {next(iter(self._markets))!r}."
+            )
+        if symbol is not None and symbol not in self._markets:
+            raise ValueError(unknown("symbol", symbol, list(self._markets)[:20]))
+        market = self._markets[symbol or next(iter(self._markets))]
+        settings = self.table[self.settings].drop(columns="symbol")
+        return market.walk_forward(settings, terms, min_years)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the table as .parquet, with the provenance in its ``attrs``, or as .csv."""

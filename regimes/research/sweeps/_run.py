@@ -7,6 +7,7 @@ from contextlib import closing
 from typing import Any
 
 from _regimes_base.alignment import Day, first_row
+from _regimes_base.causality import Causality
 from _regimes_base.checks import known_name, whole_number
 from _regimes_base.clock import ClockLike
 from _regimes_base.progress import track
@@ -36,6 +37,7 @@ from ._grid import MOST_VARIANTS, check_size, read_grid
 from ._judging import add_verdicts
 from ._result import Sweep
 from ._table import tabulate
+from ._walk_forward import swept_markets
 
 _CELLS_FOR_PROCESSES = 5 * 10**7
 _MOST_RESAMPLED_MEANS = 1000 * MOST_VARIANTS
@@ -148,7 +150,10 @@ def sweep(
     n_resamples = whole_number("n_resamples", n_resamples, FEWEST_RESAMPLES, most)
     longest = max((market.prices for market in markets.values()), key=len)
     check_regimes(expanded, longest)
-    notices = [_HINDSIGHT] if hindsight else check_own_code(expanded, longest)
+    causality: Causality = "hindsight"
+    notices = [_HINDSIGHT]
+    if not hindsight:
+        causality, notices = check_own_code(expanded, longest)
 
     batches = list(plan(markets, firsts, expanded, n_resamples, random_state, hindsight, size_by))
     store = None if checkpoint is None else Checkpoint(checkpoint, markets)
@@ -180,6 +185,7 @@ def sweep(
         },
         resumed=resumed,
         _inputs=files_among(sources),
+        _markets=swept_markets(done, markets, causality),
     )
 
 

@@ -21,6 +21,7 @@ from regimes.report.sentences._setup import common_bar
 from regimes.research._changes import Event
 from regimes.research._document import Document, Row
 
+from ._forecast_text import print_forecasts
 from ._terminal import say, table
 
 _COLUMNS = (
@@ -53,6 +54,8 @@ def print_all(document: Document) -> None:
         _print_many(document, rows, events)
     else:
         table(_cells(row, document) for row in rows)
+    forecasts = document.rows("forecasts")
+    print_forecasts([row for row in forecasts if row["has_skill"] or not is_many], explained=False)
     if account["is_portfolio"]:
         _print_portfolio(document, account, rows)
     elif not is_many:

@@ -46,7 +46,8 @@ def run_job(
     full = full or len(study.parts) <= MOST_SYMBOLS_IN_DETAIL
     own = [WATCHED, ENTRIES] if memory.is_ledger else [WATCHED]
     without = ["records"] if one_line and not full else []
-    document = study.document("positions", "breadth_today", *own, full=full, without=without)
+    tables = ("positions", "breadth_today", "forecasts")
+    document = study.document(*tables, *own, full=full, without=without)
     run = _Run(study, document, memory, now)
     said = statements_of(study, document) if memory.is_ledger else {}
     with memory.writing() as database:

@@ -10,8 +10,9 @@ import pandas as pd
 import strategies
 from _regimes_base.wording import capitalised, listed
 from regimes.detectors import detector_name
+from regimes.forecasts import Forecast
 from regimes.report._study import Study
-from regimes.research._portfolio import TradedPortfolio
+from regimes.research._portfolio import TradedPortfolio, leading_market
 from regimes.research._strategy import Strategy
 from strategies.rules import name_of
 
@@ -29,11 +30,21 @@ def strategy_model(study: Study) -> ModelIdentity:
     since = strategy.method.evaluate_from if strategy.is_default else None
     name = f"{strategy.name} since {since}" if since else strategy.name
     parts = [*(_portfolio(strategy, traded) if traded else [name]), *_terms(strategy.terms)]
+    answers = _answers_read(study)
+    if detector is None and any(answer.uses_regimes for answer in answers):
+        detector = strategy.detector
+    parts += [answer.model for answer in answers]
     label = ", ".join([*parts, *([detector_name(detector)] if detector else [])])
+    code = [list(strategy.policy.rules), detector, *(answer.code for answer in answers)]
     if traded is None:
-        return model_of(label, list(strategy.policy.rules), detector)._replace(role="rule")
-    found = model_of(label, traded.plan.weights, list(strategy.policy.rules), detector)
-    return found._replace(role="book")
+        return model_of(label, *code)._replace(role="rule")
+    return model_of(label, traded.plan.weights, *code)._replace(role="book")
+
+
+def _answers_read(study: Study) -> list[Forecast]:
+    """The user's forecasts that the rules trade."""
+    read = {name for rule in study.strategy.policy.rules for name in getattr(rule, "needs", ())}
+    return [each for name, each in next(iter(study.parts.values())).answers.items() if name in read]
 
 
 def _portfolio(strategy: Strategy, traded: TradedPortfolio) -> Iterator[str]:
@@ -43,7 +54,8 @@ def _portfolio(strategy: Strategy, traded: TradedPortfolio) -> Iterator[str]:
     else:
         yield capitalised(strategy.name.replace("_", " "))
         if strategy.needs_regimes:
-            whose = traded.inputs.market(plan.regime_of).name if plan.regime_of else "each symbol"
+            has_leader = plan.regime_of or plan.weights_by_regime
+            whose = leading_market(plan, traded.inputs).name if has_leader else "each symbol"
             yield f"by the regimes of {whose}"
         named = _WEIGHTINGS.get(plan.weighting, f"weights of {plan.weighting.replace('_', ' ')}")
         yield f"in {named if plan.weights is None else 'fixed shares'}"
@@ -54,7 +66,10 @@ def _portfolio(strategy: Strategy, traded: TradedPortfolio) -> Iterator[str]:
         yield f"traded when {100 * plan.band:g} points off{looking}"
     elif plan.rebalance or not callable(plan.weights):
         yield f"traded {plan.rebalance or 'at every close'}"
-    if isinstance(plan.weights, Mapping):
+    if plan.weights_by_regime:
+        for regime, table in plan.weights_by_regime.items():
+            yield from (f"{symbol} {weight:g} in {regime}" for symbol, weight in table.items())
+    elif isinstance(plan.weights, Mapping):
         yield from (f"{symbol} {weight:g}" for symbol, weight in plan.weights.items())
     elif len(symbols) <= _MOST_NAMED:
         yield f"of {listed(symbols, _MOST_NAMED)}"

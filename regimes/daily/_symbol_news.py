@@ -41,7 +41,7 @@ def _watched(part: SymbolStudy) -> list[Row]:
     if part.risk is not None:
         volatility = part.risk.at(part.week).volatility[-2]
         limit = part.risk.at(1).last_limits(part.method.tail)[-2]
-    alerting = [each for each in part.own_forecasts if each.alert_above is not None]
+    alerting = [each for each in part.answers.values() if each.alert_above is not None]
     watched = Watched(
         None if math.isnan(volatility) else float(volatility),
         None if math.isnan(limit) else float(limit),

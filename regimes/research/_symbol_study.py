@@ -324,7 +324,7 @@ class SymbolStudy(Result):
 
     @cached_property
     def forecasts(self) -> tuple[Forecast, ...]:
-        """Every forecast of this market in one form: direction, regime, variance and loss."""
+        """Every forecast of this market in one form: direction, regime, risk, and your own."""
         found = list(forecasts.of_regimes(self.odds, self._first_odds_scored))
         if (risk := self.risk) is not None:
             horizons, tail = sorted({self.week, self.month}), self.method.tail
@@ -334,13 +334,8 @@ class SymbolStudy(Result):
         return (
             forecasts.of_direction(self.forecast, self.close, self.method.lags),
             *(forecasts.informed_by(context_of(self.market), each) for each in found),
-            *self.own_forecasts,
+            *self.answers.values(),
         )
-
-    @property
-    def own_forecasts(self) -> tuple[Forecast, ...]:
-        """Those of the events that the settings ask about."""
-        return ()
 
     @cached_property
     def models(self) -> classifiers.ModelComparison | None:

@@ -233,3 +233,31 @@ def test_bad_weights_by_regime(cli, joint, weights, message):
     Path("job.toml").write_text(f"{MARKETS}[portfolio.weights]\n{weights}\n")
     result = cli("backtest --config job.toml")
     assert (result.exit_code, message in result.stderr) == (2, True), result.stderr
+
+
+def test_the_evening_job_keeps_scores_and_tells_of_a_forecast(cli, planted):
+    values = planted.values
+    rows = np.flatnonzero((values > 0.6) & (values.shift() <= 0.6) & (values.shift(-1) > 0.6))
+    days = [f"{day:%Y-%m-%d}" for day in values.index[rows[-3] - 1 :][:3]]
+    Path("job.toml").write_text(QUESTIONS.replace('["x"]', '["x"]\nalert_above = 0.6'))
+    line = "today --config job.toml --ledger l.db --rule follow:Up --json --end"
+    evenings = [json.loads(cli(f"{line} {day}").stdout) for day in days]
+    for day, evening in zip(days, evenings, strict=True):
+        assert evening["forecasts"][0]["probability"] == pytest.approx(values[day])
+    told = [[e for e in evening["events"] if e["subject"] == "Up"] for evening in evenings]
+    assert [len(events) for events in told[1:]] == [1, 0]
+    record = regimes.Ledger("l.db").against_backtest()
+    assert record["model"].str.startswith("Up: direction, 1 ahead").sum() == 1
+    assert record["model"].str.match("follow:Up.*by logistic on x").sum() == 1
+    assert "P(Up) 1 bar ahead" in cli("ledger l.db").stdout
+    assert "Over volatility" in cli("today --config job.toml --end 2010").stdout
+
+
+def test_the_evening_job_trades_weights_by_regime(cli, joint):
+    tables = "[portfolio.weights]\nlow = { own = 0.4, gold = 0.6 }\nhigh = { own = 0.9 }\n"
+    Path("job.toml").write_text(MARKETS + tables)
+    day = joint.spells.query("regime == 'high'")["start"].iloc[-1]
+    line = f"today --config job.toml --ledger l.db --json --end {day:%Y-%m-%d}"
+    evening = json.loads(cli(line).stdout)
+    assert {row["symbol"]: row["target"] for row in evening["today"]} == {"own": 0.9, "gold": 0.0}
+    assert any("HMMDetector(markets=[bonds, gold])" in row["model"] for row in evening["ledger"])

@@ -94,7 +94,7 @@ class Asking:
             values.rename(name),
             base_rates.rename("base_rate"),
             outcomes.rename("outcome"),
-            model=str(question),
+            model=f"{name}: {question}",
             subject=name,
             first_scored=first_scored,
             alert_above=question.alert_above,

@@ -46,7 +46,7 @@ def claim(record: Row) -> str:
             return "Paper trades, net bp"
         case "direction":
             return "P(up), Brier gain"
-        case "regime":
+        case "regime" | "event":
             return f"P({record['subject']}) {ahead}, Brier gain"
         case "variance":
             return f"Variance {ahead}, QLIKE gain"

@@ -59,6 +59,8 @@ def _portfolio(strategy: Strategy, traded: TradedPortfolio) -> Iterator[str]:
             yield f"by the regimes of {whose}"
         named = _WEIGHTINGS.get(plan.weighting, f"weights of {plan.weighting.replace('_', ' ')}")
         yield f"in {named if plan.weights is None else 'fixed shares'}"
+    if plan.top:
+        yield f"the strongest {plan.top} by {plan.ranking}"
     if plan.target_volatility:
         yield f"aiming at a volatility of {100 * plan.target_volatility:g}%"
     if plan.band:

@@ -215,10 +215,7 @@ def _description(strategy: Strategy, plan: PortfolioPlan, inputs: Inputs) -> str
             whose = leading_market(plan, inputs).name if has_leader else "each symbol"
             parts.append(f"by the regimes of {whose}")
         if plan.top:
-            ranking = strategies.momentum.with_options(
-                **plan.model_dump(include={"lookback", "skip"}, exclude_none=True)
-            )
-            parts.append(f"in the strongest {plan.top} by {ranking}")
+            parts.append(f"in the strongest {plan.top} by {plan.ranking}")
         named = _WEIGHTINGS.get(plan.weighting, f"weights of {plan.weighting.replace('_', ' ')}")
         fixed = "each regime's own weights" if plan.weights_by_regime else "fixed shares"
         parts.append(f"in {named if plan.weights is None else fixed}")

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator
 
 from _regimes_base.checks import known_name
-from strategies import portfolios
+from strategies import momentum, portfolios
 
 from ._method import Checked
 
@@ -43,6 +43,12 @@ class PortfolioOptions(Checked):
     def is_sized_by_risk(self) -> bool:
         """Whether the weights depend on each symbol's volatility."""
         return self.weighting != "equal" or self.target_volatility is not None
+
+    @property
+    def ranking(self) -> str:
+        """What ``top`` chooses by, with the options that are not the usual ones."""
+        options = self.model_dump(include={"lookback", "skip"}, exclude_none=True)
+        return str(momentum.with_options(**options))
 
     @field_validator("weighting")
     @classmethod

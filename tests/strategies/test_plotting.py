@@ -18,7 +18,7 @@ RESULTS = {
     "a year net": lambda close, labels: backtest(close, mean_reversion),
     "drawdown 100%": lambda close, labels: backtest(close.reset_index(drop=True), 50),
     "of 9 rules": lambda close, labels: backtest(close.to_period("D"), np.ones((1000, 9))),
-    "of 7 checks": lambda close, labels: scrutinize(close, mean_reversion),
+    "of 6 checks": lambda close, labels: scrutinize(close, mean_reversion),
 }
 
 

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from _regimes_base.checks import unknown
-from _regimes_base.clock import clock_of, closing_at, known
+from _regimes_base.clock import clock_of, closing_at, known, used_late
 from _regimes_base.columns import BARS, DECLARED, numbers
 from _regimes_base.frames import dated
-from _regimes_base.series import closes, day_name, price_table
+from _regimes_base.series import closes, day_name, is_slower_than_daily, price_table
 
 logger = logging.getLogger("regimes.clock")
 
@@ -35,7 +35,12 @@ def joined(prices: Any, series: Mapping[str, pd.Series]) -> tuple[pd.DataFrame, 
     """`with_series` for `checked_series`, with the notices in place of logging them."""
     table, notices, columns = price_table(prices), [], {}
     for name, values in series.items():
-        found = known(values, table, f"values of the series {name}")
+        # Many a series is published in the evening, by too little for the prices to show it.
+        is_late = clock_of(values) is None and clock_of(table) is not None
+        what = f"values of the series {name}"
+        found = known(values, table, what, untimed="late" if is_late else "presumed")
+        if is_late and not is_slower_than_daily(values.index):
+            notices.append(used_late(what))
         if (found.rows < 0).all():
             first, last = (day_name(day) for day in table.index[[0, -1]])
             raise ValueError(

@@ -2,7 +2,7 @@
 
 from ._clocks import Clock, ClockLike, clock_of, closing_at, presumed_clock, share_holidays
 from ._exchanges import EXCHANGES, SETTLING, exchange_in, sessions
-from ._join import HOW_TO_GIVE_TIMES, Known, Untimed, known
+from ._join import HOW_TO_GIVE_TIMES, Known, Untimed, known, used_late
 from ._leads import Lead, leads
 from ._periods import closing_days, end_of_last_period, period_ends, period_eves
 
@@ -27,4 +27,5 @@ __all__ = [
     "presumed_clock",
     "sessions",
     "share_holidays",
+    "used_late",
 ]

@@ -126,6 +126,14 @@ def known(
     return Known(_taken(values, rows, at), ages, rows, tuple(notices))
 
 
+def used_late(what: str) -> str:
+    """The notice for values that wait because a closing time is missing."""
+    return (
+        f"The {what} are used a bar late, as it is not known that they are set before the prices "
+        f"close. {HOW_TO_GIVE_TIMES}"
+    )
+
+
 def _taken(values: Any, rows: np.ndarray, at: pd.Series | pd.DataFrame | pd.Index) -> Any:
     found = values.set_axis(pd.RangeIndex(len(values))).reindex(rows)
     found.index = at if isinstance(at, pd.Index) else at.index
@@ -160,9 +168,8 @@ class _Meeting(NamedTuple):
                 clock or presumed_clock(pd.DatetimeIndex(self.wanted)),
                 settled,
             )
-        waits = "are used a bar late, as it is not known that they are set before the prices close"
         if (rows < same_day).sum() > (day_before < same_day).sum() / 2:
-            return rows, [f"The {self.what} {waits}. {HOW_TO_GIVE_TIMES}"]
+            return rows, [used_late(self.what)]
         if (since := self._follow_since(abroad)) is None:
             return rows, []
         start = f" from {self.wanted[since]}" if since else ""

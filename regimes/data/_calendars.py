@@ -88,11 +88,6 @@ def next_session(code: str | None, day: pd.Timestamp) -> tuple[pd.Timestamp, pd.
     return pd.Timestamp(days[at]), pd.Timestamp(closes[at], tz="UTC")
 
 
-def next_day(dates: pd.DatetimeIndex, code: str | None, day: pd.Timestamp) -> pd.Timestamp:
-    """The trading day after ``day``."""
-    return next_bar(dates, code, day).day
-
-
 def last_bar(dates: pd.DatetimeIndex, clock: Clock | None) -> LastBar:
     """When the last of the bars of ``dates`` closes."""
     recent = dates[-RECENT_BARS:].tz_localize(None).normalize()

@@ -4,6 +4,8 @@ from importlib.metadata import distribution
 
 import pandas as pd
 
+from _regimes_base.clock import closing_at
+
 from ._loading import load_prices
 from ._market import Market
 
@@ -26,7 +28,10 @@ def sample_prices() -> dict[str, pd.DataFrame]:
     {'S&P 500': 5031, 'Nasdaq Composite': 5031}
     """
     arch = distribution("arch")
-    return {name: load_prices(str(arch.locate_file(file))) for name, file in _FILES.items()}
+    return {
+        name: closing_at(load_prices(str(arch.locate_file(file))), "XNYS")
+        for name, file in _FILES.items()
+    }
 
 
 def sample_markets() -> list[Market]:

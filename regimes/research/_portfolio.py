@@ -11,7 +11,7 @@ import pandas as pd
 import strategies
 from _regimes_base.causality import Causality, weakest
 from _regimes_base.checks import unknown
-from _regimes_base.clock import HOW_TO_GIVE_TIMES, closing_at, known
+from _regimes_base.clock import closing_at, known, used_late
 from _regimes_base.wording import capitalised
 from regimes.data import Market
 from regimes.detectors import Detection
@@ -114,11 +114,7 @@ def leading_regimes(strategy: Strategy, plan: PortfolioPlan, inputs: Inputs) -> 
     leader = leading_market(plan, inputs)
     is_timed = all(market.clock for market in (leader, *inputs.markets.values()))
     if leader.name not in inputs.markets and not is_timed:
-        logger.warning(
-            "The regimes of %s are used a bar late, as it is not known to close in time. %s",
-            leader.name,
-            HOW_TO_GIVE_TIMES,
-        )
+        logger.warning("%s", used_late(f"regimes of {leader.name}"))
     return strategy.detector.detect(leader.prices)
 
 

@@ -142,3 +142,9 @@ def test_another_markets_regimes_are_traded_when_they_are_known():
     labels = regimes.QuantileDetector().detect(vix).labels
     positions = strategies.per_regime(tokyo, labels, {"high": 1.0})
     assert positions.tolist() == (labels.shift() == "high").astype(float).tolist()
+
+
+def test_a_series_with_no_time_comes_too_late_for_a_known_close(caplog):
+    assert with_series(PRICES, {"vix": VIX})["vix"].equals(VIX) and not caplog.text
+    assert with_series(regimes.closing_at(PRICES, "XNYS"), {"vix": VIX})["vix"].equals(VIX.shift())
+    assert "closing_at" in caplog.text

@@ -166,7 +166,7 @@ def _decided(
                 f"The regimes of {plan.regime_of or 'the first symbol'} end before the prices of "
                 f"{market.name}. Bring them up to date, or set an earlier end."
             )
-        detection = replace(leader, labels=labels)
+        detection = replace(leader, labels=labels, close=market.prices["close"])
     by_forecast = plan.is_sized_by_risk and plan.size_by == "forecast"
     risk = forecast_volatility(market.prices, context_of(market)) if by_forecast else None
     return strategy.signals(market, detection), risk

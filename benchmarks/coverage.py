@@ -118,6 +118,7 @@ def forward_record(close: pd.Series, step: int = 63, horizon: int = 21) -> pd.Da
                 labels,
                 risk=regimes.forecast_risk(past, horizon),
                 horizon=horizon,
+                n_paths=2000,
                 random_state=day,
             )
             made = strategies.backtest(close.iloc[day : day + horizon + 1], positions).metrics
@@ -173,10 +174,10 @@ def forward() -> None:
 
 
 def _forward_markets() -> Iterator[tuple[str, list[pd.Series]]]:
-    yield "Simulated", [regimes.synthetic_prices(5000, random_state=n)["close"] for n in range(20)]
+    yield "Simulated", [regimes.synthetic_prices(5000, random_state=n)["close"] for n in range(8)]
     if HAS_DATA:
         yield "SPX, NDX, RUT", [real_index(name, "1999")["close"] for name in INDICES]
-        funds = real_closes(FUNDS)
+        funds = real_closes(FUNDS).iloc[:, :8]
         yield f"{funds.shape[1]} funds", [close.dropna() for _, close in funds.items()]
 
 

@@ -104,8 +104,9 @@ class CorrelationWalk:
         if self._block is not None:
             passed = self._block.shocks
             for sums, decay, faded in zip(self._sums, _DECAYS, _FADED, strict=True):
+                weighted = passed * np.sqrt(faded[len(passed) - 1, : len(passed), None])
                 sums *= decay ** len(passed)
-                sums += (passed.T * faded[len(passed) - 1, : len(passed)]) @ passed
+                sums += weighted.T @ weighted
         self._place += 1
         start, *later = self._starts[self._place : self._place + 2].tolist()
         rows = slice(start, later[0] if later else len(self._shocks))

@@ -23,6 +23,7 @@ from regimes.forecasts.risk import (
     risk_in_context,
 )
 from regimes.forecasts.risk._portfolio import portfolio_risk
+from strategies.portfolios import Panel
 
 from ._context import context_of
 from ._document import Row
@@ -58,6 +59,8 @@ class HeldWeights(NamedTuple):
         What the account is worth, in its ``currency``; NaN if that is not known.
     notices
         What of the account the weights leave out.
+    panel
+        The markets' prices on common dates, if they have been joined already.
     """
 
     markets: Mapping[str, Market]
@@ -65,13 +68,19 @@ class HeldWeights(NamedTuple):
     equity: float = math.nan
     currency: str | None = None
     notices: tuple[str, ...] = ()
+    panel: Panel | None = None
 
     @classmethod
     def of_portfolio(cls, traded: TradedPortfolio) -> Self:
         """Each close's weights, and at the last what the order that is due will make them."""
         weights, order = traded.account.weights.copy(), traded.account.next_order
         weights.iloc[-1] = order["target"]
-        return cls(traded.inputs.markets, weights, traded.plan.equity or math.nan)
+        return cls(
+            traded.inputs.markets,
+            weights,
+            traded.plan.equity or math.nan,
+            panel=traded.account.panel,
+        )
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -102,7 +111,7 @@ class AccountRisk(Result):
         contexts = {symbol: context_of(market) for symbol, market in held.markets.items()}
         indices = (each.market for each in contexts.values() if each.market is not None)
         risk = portfolio_risk(
-            {symbol: market.prices for symbol, market in held.markets.items()},
+            held.panel or {symbol: market.prices for symbol, market in held.markets.items()},
             held.weights,
             partial(_in_own_context, contexts),
             horizons or (1,),

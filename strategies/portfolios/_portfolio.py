@@ -156,6 +156,11 @@ class Portfolio(Account):
         return plot_weights(self.weights, ax)
 
     @property
+    def panel(self) -> Panel:
+        """The checked prices, with the days before the first order."""
+        return self._broker.panel
+
+    @property
     def _closes(self) -> pd.DataFrame:
         return self._broker.panel.close
 

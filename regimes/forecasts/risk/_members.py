@@ -45,6 +45,7 @@ class Members:
         _require_one_bar_size(panel)
         self.rows = shared_days(panel.close)
         self.closes = panel.close if self.rows.all() else panel.close[self.rows]
+        self._priced = np.asfortranarray(panel.close.notna())
         self.dates, self.symbols = self.closes.index, panel.symbols
         self.causality: Causality = "built in"  # of the forecasts that are made so far
         self._variances: dict[int, np.ndarray] = {}
@@ -59,14 +60,15 @@ class Members:
     def holdable(self) -> np.ndarray:
         """Where it has had one within a quarter. Until then its file may only be out of date."""
         quarter = max(round(self.panel.periods_per_year / 4), 1)
-        return self.closes.ffill(limit=quarter).notna().to_numpy()
+        of_late = self.closes.ffill(limit=quarter).notna().to_numpy()
+        return of_late & ~self.panel.worthless()[self.rows]
 
     @cached_property
     def returns(self) -> np.ndarray:
         """The simple return up to each close; zero where there is no new price."""
-        carried = self.closes.ffill().to_numpy()
+        carried = self.panel.carried[self.rows]
         returns = np.zeros(carried.shape)
-        returns[1:] = np.nan_to_num(carried[1:] / carried[:-1] - 1)
+        returns[1:] = carried[1:] / carried[:-1] - 1
         return returns
 
     def variances(self, horizon: int) -> np.ndarray:
@@ -98,7 +100,7 @@ class Members:
         variances = self.variances(horizon)
         if (is_new := np.isnan(variances) & (weights != 0)).any():
             columns, rows = is_new.any(axis=0), is_new.any(axis=1)
-            priced = self.closes.notna().to_numpy()[:, columns]
+            priced = self._priced[self.rows][:, columns]
             counts = np.maximum(priced.cumsum(axis=0) - 1, 1)[rows]
             own = horizon * (self.returns[:, columns] ** 2).cumsum(axis=0)[rows] / counts
             usual = pd.DataFrame(variances[rows]).median(axis=1).to_numpy()[:, None]
@@ -115,16 +117,14 @@ class Members:
     def _fill(self, found: dict[int, np.ndarray], column: int) -> None:
         symbol = self.symbols[column]
         bars = self.panel.bars(symbol)
-        rows = np.flatnonzero(self.panel.close[symbol].notna())
-        if not (shared := self.rows[rows]).all():  # a Monday's range would lack the weekend
+        if not (shared := self.rows[self._priced[:, column]]).all():  # ranges would lack weekends
             bars = bars.loc[shared, ["close"]]
         if len(bars) < 2:
             return
-        priced = self.closes[symbol].notna().to_numpy()
-        known = self._known.get(symbol)
+        priced, known = self._priced[self.rows, column], self._known.get(symbol)
         if known is not None and known.index.equals(bars.index) and found.keys() <= {*known}:
             for horizon, values in found.items():
-                values[priced, column] = known[horizon]
+                values[priced, column] = known.to_numpy()[:, known.columns.get_loc(horizon)]
             return
         with naming(symbol):
             try:

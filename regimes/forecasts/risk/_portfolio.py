@@ -87,7 +87,9 @@ class PortfolioRisk(RiskForecast):
         is_new = members.closes.count().to_numpy() <= self._history.year
         is_new &= np.isnan(members.variances(self.horizons[0])[-1]) & members.trading[-1]
         remarks = {
-            "The risk leaves out {}, with no price in the last quarter.": ~members.holdable[-1],
+            "The risk leaves out {}, for want of a price in the last quarter.": ~members.holdable[
+                -1
+            ],
             "Out of date: the prices of {}. The risk takes a cautious guess.": is_stale,
             "Too short a history for a forecast: {}. The risk takes a cautious guess.": is_new,
         }
@@ -160,7 +162,7 @@ class PortfolioRisk(RiskForecast):
 
 
 def portfolio_risk(
-    prices: ManyPrices,
+    prices: ManyPrices | Panel,
     weights: GivenWeights,
     forecast: OneMarket,
     horizons: tuple[int, ...],
@@ -169,7 +171,8 @@ def portfolio_risk(
     known: Mapping[Any, pd.DataFrame] | None = None,
 ) -> PortfolioRisk:
     """The risk of ``weights``, with each symbol's variance from ``forecast`` unless ``known``."""
-    members = Members(Panel.of(prices), forecast, horizons, known)
+    panel = prices if isinstance(prices, Panel) else Panel.of(prices)
+    members = Members(panel, forecast, horizons, known)
     risk = PortfolioRisk.of(members, weights, horizons, evaluate_from, market)
     members.variances(horizons[0])  # so that a symbol's bad input is refused now
     return risk

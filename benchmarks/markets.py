@@ -16,6 +16,8 @@ DATA = Path(os.environ.get("REGIMES_REFERENCE_DIR", ".")).resolve() / "data"
 HAS_DATA = (DATA / "indices").exists()
 FUNDS = DATA / "funds" / "adj_close.csv.gz"
 STOCKS = DATA / "panel" / "sp500_adj_close.csv.gz"
+# Of the stocks with bars and of the funds: those that the priors are fitted on, and the others.
+FITTED, HELD_OUT = slice(0, None, 2), slice(1, None, 2)
 
 
 def real_index(name: str, start: str | None = None, end: str | None = None) -> pd.DataFrame:

@@ -4,6 +4,7 @@ It measures no time, so ``python -m benchmarks`` leaves it out. The real markets
 REGIMES_REFERENCE_DIR.
 """
 
+import logging
 from pathlib import Path
 
 import numpy as np
@@ -11,23 +12,32 @@ import pandas as pd
 
 import classifiers
 import regimes
-from benchmarks.markets import FUNDS, HAS_DATA, INDICES, STOCKS, real_closes, real_index
+from benchmarks.markets import (
+    HAS_DATA,
+    HELD_OUT,
+    INDICES,
+    STOCKS,
+    real_closes,
+    real_index,
+    stock_bars,
+)
 from benchmarks.tables import header, row
 
 HORIZONS = 5, 21
 FIRST_SCORED = 1000
 Markets = dict[str, pd.DataFrame | pd.Series]
+Group = tuple[Markets, dict[str, pd.DataFrame]]  # with the market and implied that they know
 
 
-def regime_odds(groups: dict[str, Markets], detector: str = "quantile") -> None:
+def regime_odds(groups: dict[str, Group], detector: str = "quantile") -> None:
     """Each group's mean skill over the chain, and its worst miss in five bins of probability."""
     figures = (f"{name}, {days} days" for days in HORIZONS for name in ("Skill", "Worst bin"))
     header(f"Markets, by the {detector} detector", *figures)
-    for group, markets in groups.items():
+    for group, (markets, context) in groups.items():
         skills: dict[int, list[float]] = {days: [] for days in HORIZONS}
         misses: dict[int, list[pd.DataFrame]] = {days: [] for days in HORIZONS}
         for prices in markets.values():
-            risk = regimes.forecast_risk(prices, HORIZONS)
+            risk = regimes.forecast_risk(prices, HORIZONS, **context)
             for days in HORIZONS:
                 odds = regimes.forecast_regime(prices, days, detector, risk=risk)
                 odds = odds.scored_from(FIRST_SCORED)
@@ -90,18 +100,26 @@ def _columns(path: Path, every: int) -> Markets:
 
 
 def main() -> None:
+    logging.disable(logging.WARNING)  # of series that end before the prices
     if HAS_DATA:
         whole: Markets = {name: real_index(name) for name in INDICES}
-        groups = {
-            "Indices from 1999": {name: each["1999":"2026-02-20"] for name, each in whole.items()},
-            "Indices, whole files": whole,
-            "Funds, closes only": _columns(FUNDS, 1),
-            "Stocks, closes only": _columns(STOCKS, 7),
+        indices = {name: each["1999":"2026-02-20"] for name, each in whole.items()}
+        stocks: Markets = dict(list(stock_bars().items())[HELD_OUT])
+        market = {"market": whole["SPX"]}
+        both = market | {"implied": real_index("VIX")}
+        groups: dict[str, Group] = {
+            "Indices from 1999": (indices, {}),
+            "The same, with SPX and the VIX": (indices, both),
+            "Stocks": (stocks, {}),
+            "The same, with SPX": (stocks, market),
+            "The same, with both": (stocks, both),
+            "Other stocks, closes only": (_columns(STOCKS, 7), {}),
+            "Those, with SPX and the VIX": (_columns(STOCKS, 7), both),
         }
         regime_odds(groups)
         for detector in ("trend", "hmm", "jump"):
             print()
-            regime_odds({name: groups[name] for name in list(groups)[::2]}, detector)
+            regime_odds({name: groups[name] for name in ("Indices from 1999", "Stocks")}, detector)
         print()
         direction(whole)
         print()

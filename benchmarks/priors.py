@@ -1,7 +1,7 @@
 """Fit the priors of the forecasts on many markets together: ``python -m benchmarks.priors``.
 
 It needs REGIMES_REFERENCE_DIR, and rewrites regimes/forecasts/priors.json. It reads only the
-markets of `fitting_markets`; ``python -m benchmarks.risk`` scores those that are held out.
+markets of `fitting_markets`; ``python -m benchmarks.risk_record`` scores those that are held out.
 ``--before 2011`` also leaves out all later days, to measure the priors on years they never saw.
 """
 
@@ -17,7 +17,7 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
 import regimes
-from benchmarks.markets import DATA, FUNDS, real_closes, real_index, stock_bars
+from benchmarks.markets import DATA, FITTED, FUNDS, real_closes, real_index, stock_bars
 from regimes.forecasts import _priors as priors
 from regimes.forecasts.odds._hidden_states import evidence
 from regimes.forecasts.risk import Context, risk_in_context
@@ -40,8 +40,8 @@ def fitting_markets() -> list[pd.DataFrame]:
 
     An index is listed several times, as there are so few.
     """
-    stocks = list(stock_bars().values())[::2]
-    funds = real_closes(FUNDS).drop(columns=["SPY", "QQQ", "IWM"]).iloc[:, ::2]
+    stocks = list(stock_bars().values())[FITTED]
+    funds = real_closes(FUNDS).drop(columns=["SPY", "QQQ", "IWM"]).iloc[:, FITTED]
     world = [regimes.load_prices(DATA / "world" / f"{name}.csv") for name in ("N225", "JPYUSD")]
     return [
         *stocks,

@@ -1,15 +1,11 @@
-"""GARCH fits and the walked forecast against arch. ``python -m benchmarks.risk`` prints errors."""
-
-import warnings
-from pathlib import Path
+"""GARCH fits and the walked forecast against arch."""
 
 import numpy as np
 import pandas as pd
 
 import regimes
-from benchmarks.markets import DATA, FUNDS, SPX_DAYS, STOCKS, real_closes, spx_prices
+from benchmarks.markets import SPX_DAYS, spx_prices
 from benchmarks.race import Entrants, Race
-from benchmarks.tables import header, row
 
 HORIZONS = (1, 5, 21)
 SCORED_FROM, YEAR = 1000, 252
@@ -97,44 +93,3 @@ RACES = [
     Race("Two-state GARCH fit, no worse likelihood", "R MSGARCH (stated)", 20, two_state_fit),
     Race("Risk walked forward, with its scores", "a loop over arch's GARCH", 3, walk_forward),
 ]
-
-
-def _figures(prices: pd.DataFrame | pd.Series, implied: pd.DataFrame | None = None) -> list[float]:
-    peer = arch_walk(prices)
-    risk = regimes.forecast_risk(prices, implied=implied, evaluate_from=peer.index[0])
-    records = [risk.breaches(1, tail) for tail in (0.01, 0.05)]
-    rates = [each.loc[days, "rate"] for days in ("all days", "wildest tenth") for each in records]
-    return [*over_arch(risk, peer), *rates]
-
-
-def record() -> None:
-    """Print the table of docs/risk.md. The stocks take minutes, nearly all of them in arch."""
-
-    def read(path: str) -> pd.DataFrame:
-        return regimes.load_prices(DATA / path, start="1999", end="2026-02-20")
-
-    def columns(path: Path) -> list[pd.Series]:
-        table = real_closes(path)["1999":"2026-02-20"]
-        return [table[name].dropna() for name in table.columns.drop(funds, errors="ignore")]
-
-    def show(name: str, figures: list[list[float]]) -> None:
-        means = np.mean(figures, axis=0)
-        row(name, *(f"{x:.3f}" for x in means[:3]), *(f"{x:.2%}" for x in means[3:]))
-
-    header("Market", "1 day", "5 days", "21 days", "1% VaR", "5% VaR", "1%, wild", "5%, wild")
-    indices, funds = ["SPX", "NDX", "RUT"], ["SPY", "QQQ", "IWM"]
-    found = {name: _figures(read(f"indices/{name}.csv")) for name in indices}
-    found |= {name: _figures(read(f"funds/{name}.csv")) for name in funds}
-    for name, figures in found.items():
-        show(name, [figures])
-    show("Those six", list(found.values()))
-    show("SPX with the VIX", [_figures(read("indices/SPX.csv"), read("indices/VIX.csv"))])
-    tables = {"other funds": FUNDS, "stocks": STOCKS}
-    for name, path in tables.items():
-        markets = [close for close in columns(path) if len(close) > SCORED_FROM + YEAR]
-        show(f"{len(markets)} {name}, closes only", [_figures(close) for close in markets])
-
-
-if __name__ == "__main__":
-    warnings.simplefilter("ignore")  # arch's, of fits that do not converge
-    record()

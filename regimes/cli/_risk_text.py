@@ -45,7 +45,8 @@ def _print_markets(document: Document, with_tests: bool) -> None:
             rows[name][symbol].to_dict("records") for name in ("risk", "scores", "breaches")
         )
         bar, (first, *others) = entry["bar"], outlooks
-        say(f"{symbol}, after the close of {entry['last']:%Y-%m-%d}", "bold")
+        knowing = f", knowing {first['knows']}" if isinstance(first["knows"], str) else ""
+        say(f"{symbol}, after the close of {entry['last']:%Y-%m-%d}{knowing}", "bold")
         say(wording.losses(first, first["horizon"], bar) + "\n")
         table(_outlook(row, bar) for row in outlooks)
         for row in others:

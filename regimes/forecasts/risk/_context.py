@@ -28,6 +28,7 @@ Implied: TypeAlias = Table | Sequence[Table] | Mapping[str, Table]
 
 MARKET, IMPLIED = "market", "implied"
 MOST_IMPLIED = 4
+_UNNAMED = {MARKET: "the market", IMPLIED: "an implied volatility"}
 _MARKET_HALF_LIVES = (1, 16, 64, 256, LONG_RUN)
 _IMPLIED_HALF_LIVES = (4, 16, 64, 256)
 _FURTHEST = 3.0  # in log variance
@@ -97,7 +98,7 @@ class Context:
     @property
     def names(self) -> list[str]:
         """Those of the series, the market's first."""
-        return [each.name or each.kind for each in self.series]
+        return [each.name or _UNNAMED[each.kind] for each in self.series]
 
     @property
     def digest(self) -> str:
@@ -189,7 +190,7 @@ def positive_series(given: Table, what: str, like: Table | None = None) -> pd.Se
 
 def _what(kind: str, name: str) -> str:
     if kind == MARKET:
-        return f"closes of {name or 'the market'}"
+        return f"closes of {name or _UNNAMED[MARKET]}"
     return f"implied volatilities of {name}" if name else "implied volatilities"
 
 

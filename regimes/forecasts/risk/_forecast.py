@@ -16,7 +16,7 @@ from _regimes_base.checks import number, unknown
 from _regimes_base.inference import Estimate, tails
 from _regimes_base.results import Result
 from _regimes_base.series import day_name
-from _regimes_base.wording import bar_name
+from _regimes_base.wording import bar_name, listed
 from regimes.detectors import QuantileDetector
 
 from ._forecasters import RIVALS, checked_horizon
@@ -40,11 +40,14 @@ class RiskForecast(Result):
     Attributes
     ----------
     horizons : tuple of int
+    knows : tuple of str
+        The market and the implied volatilities that the last close's forecast used.
     """
 
     horizons: tuple[int, ...]
     _models: VarianceModels
     _notices: tuple[str, ...] = ()
+    knows: tuple[str, ...] = ()
     _known: dict[int, Horizon] = field(default_factory=dict)
 
     @property
@@ -167,6 +170,8 @@ class RiskForecast(Result):
         title = f"Risk after the close of {day_name(history.dates[-1])}"
         if (bar := bar_name(history.periods)) != "day":
             title += f", with horizons in {bar}s"
+        if self.knows:
+            title += f", knowing {listed(list(self.knows))}"
         return title + CAVEATS.get(self.causality, "")
 
     def summary(self, tail: float = 0.01) -> pd.DataFrame:

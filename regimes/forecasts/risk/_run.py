@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping
 from functools import partial
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -119,14 +120,16 @@ def risk_in_context(
 ) -> RiskForecast:
     """:func:`forecast_risk` from parts that are already checked."""
     history = History(table, first_row(table.index, evaluate_from))
-    readings, notices = context.with_column_of(table).read(history)
+    context = context.with_column_of(table)
+    readings, notices = context.read(history)
     context.announce(notices)
     if own and (implied := [each.columns for each in readings if each.kind == IMPLIED]):
         history.prices = table.assign(implied=history.padded(implied[0]["volatility"]))
     forecasters = Forecasters(history, own or {}, hindsight)
     for horizon in horizons:
         forecasters.check(horizon)
-    return RiskForecast(horizons, Models(forecasters, readings), tuple(notices))
+    knows = compress(context.names, (each.is_fresh[-1] for each in readings))
+    return RiskForecast(horizons, Models(forecasters, readings), tuple(notices), tuple(knows))
 
 
 def risk_of_member(symbol: Hashable, table: pd.DataFrame, **options: Any) -> RiskForecast:

@@ -3,6 +3,7 @@
 import math
 
 from _regimes_base.inference import UNKNOWN
+from _regimes_base.wording import listed
 from regimes.forecasts.risk import RiskForecast
 from regimes.research._document import Row, rows_of
 from regimes.research._symbol_study import SymbolStudy
@@ -21,6 +22,7 @@ def outlook(risk: RiskForecast, horizon: int, tail: float) -> Row:
         **{key: value for name in latest for key, value in latest[name].columns(name).items()},
         **_skill(risk, horizon),
         **risk.breach_rate(horizon, tail).columns("breach_rate"),
+        "knows": listed(list(risk.knows)) if risk.knows else None,
     }
 
 

@@ -113,8 +113,8 @@ def main() -> None:
             "Stocks": (stocks, {}),
             "The same, with SPX": (stocks, market),
             "The same, with both": (stocks, both),
-            "Other stocks, closes only": (_columns(STOCKS, 7), {}),
-            "Those, with SPX and the VIX": (_columns(STOCKS, 7), both),
+            "Other stocks, closes only": (_columns(STOCKS, 20), {}),
+            "Those, with SPX and the VIX": (_columns(STOCKS, 20), both),
         }
         regime_odds(groups)
         for detector in ("trend", "hmm", "jump"):

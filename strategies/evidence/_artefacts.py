@@ -25,7 +25,8 @@ _AVERAGED = 0.25 / 2
 _PEGGED = 0.005
 # An error in a close is gone by the next open. A true edge goes on through the day: about a third
 # has paid by the open, and two thirds by the middle of the range. These lie halfway.
-_MOST_BY = {"the next open": 2 / 3, "the middle of the next bar's range": 5 / 6}
+_EXITS = "the next open", "the middle of the next bar's range"
+_MOST_BY = 2 / 3, 5 / 6
 # Only a trade meets a close's error. What is merely held may well earn its return overnight.
 _LEAST_BY_TRADES = 1 / 3
 _BEFORE, _AFTER = 32, 31  # a day's variance is that of the quarter around it
@@ -137,7 +138,7 @@ def early_exits(prices: pd.DataFrame, bets: Bets, round_trip: bool) -> Floats:
     Each of those two has four rows, which are zero unless that price is real: a one; the bet's
     result by then; that of the trade which placed it; and the bet's result by the next close.
     """
-    found = np.zeros((len(_MOST_BY), 4, len(bets.days)))
+    found = np.zeros((len(_EXITS), 4, len(bets.days)))
     close, days, held = prices["close"].to_numpy(), bets.days, bets.position
     carried = np.r_[0.0, held[:-1] * (np.diff(days) == 1)]
     bought = held if round_trip else held - carried
@@ -161,9 +162,9 @@ def has_real_exits(exits: Floats) -> bool:
     return bool(np.count_nonzero(exits[:, 0], axis=1).max() >= FEWEST_DAYS)
 
 
-def of_early_exits(exits: Floats) -> str:
-    """The doubt if one of the :func:`early_exits` clearly pays, and keeps most of the result."""
-    for (point, share), rows in zip(_MOST_BY.items(), exits, strict=True):
+def of_early_exits(exits: Floats, most: tuple[float, float] = _MOST_BY) -> str:
+    """The doubt if one of the :func:`early_exits` clearly pays, over the ``most`` of the result."""
+    for point, share, rows in zip(_EXITS, most, exits, strict=True):
         by_then, by_trades, whole = rows[1:, rows[0] > 0]
         if len(whole) < FEWEST_DAYS:
             continue

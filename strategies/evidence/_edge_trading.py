@@ -22,6 +22,7 @@ from strategies.engine import Pricing, Terms
 from strategies.rules._builtin import mean_reversion
 from strategies.rules._decisions import as_rule, decide
 
+from ._artefacts import of_early_exits
 from ._edge import RuleOnMarket, SymbolBets
 from ._posterior import MeanToday
 from ._verdict import FEWEST_DAYS, PROVEN_FROM
@@ -29,6 +30,8 @@ from ._verdict import FEWEST_DAYS, PROVEN_FROM
 # Looking again and again gives noise many chances, so entry asks for three standard errors.
 _ENTRY_T, _ENTRY_NET_T = 3.0, 1.96
 _ENTRY_P = math.erfc(_ENTRY_T / math.sqrt(2))
+# Faulty closes get many chances too, so less of the result may come by the open, or by mid-range.
+_ENTRY_MOST_EARLY = 1 / 2, 3 / 4
 _EXIT_P_NOW, _EXIT_NET_T = 0.7, 1.0
 # Drift and faulty prices change slowly, and are slow to test: the months until the next test.
 _AFTER_DRIFT, _BETWEEN_DOUBTS = 3, 12
@@ -107,8 +110,9 @@ def trade_edges(
 
     It judges at each month's first close. A rule comes into force once it has a year's results,
     the verdict "edge" among ``n_tests``, and a result and a skill that are three standard errors
-    clear of noise. It stays until ``p_now`` is under 0.7, its t after costs is under 1, or a
-    yearly check finds a doubt. Of several that qualify, that with the highest t is taken.
+    clear of noise. No more than half of that result may come by the next open, if opens are real.
+    It stays until ``p_now`` is under 0.7, its t after costs is under 1, or a yearly check
+    finds a doubt. Of several that qualify, that with the highest t is taken.
 
     Parameters
     ----------
@@ -170,10 +174,14 @@ def _candidates(
         reverting = mean_reversion.sides(table)
         return {"mean_reversion": reverting, "follow_through": -reverting}, "built in"
     if not isinstance(rules, Mapping):
-        listed = rules if isinstance(rules, list | tuple) else [rules]
-        if any(isinstance(rule, pd.Series | np.ndarray) for rule in listed):
-            raise ValueError('Positions need a name: pass rules={"my rule": positions}.')
-        rules = {str(as_rule(rule)): rule for rule in listed}
+        listed = list(rules) if isinstance(rules, list | tuple) else [rules]
+        rules = {
+            str(as_rule(rule)): rule
+            for rule in listed
+            if isinstance(rule, str | float | int) or callable(rule)
+        }
+        if len(rules) < len(listed):
+            raise ValueError('Each rule needs a name of its own: pass rules={"my rule": rule}.')
     if not rules:
         raise ValueError("rules is empty. Leave it out for mean reversion against follow-through.")
     found = {name: decide(prices, rule, hindsight) for name, rule in rules.items()}
@@ -208,8 +216,11 @@ class _Entrant:
         self._by_alpha = False
         if not (self._net_t[look] > _ENTRY_NET_T and self._p_now(look) >= PROVEN_FROM):
             return False
-        test = self._until(look).test()
+        bets = self._until(look)
+        test = bets.test()
         is_clear = test.p_edge < entry_p and test.verdict() == "edge"
+        if is_clear and bets.terms.at_the_signal:
+            is_clear = not of_early_exits(bets.early_exits(), _ENTRY_MOST_EARLY)
         self._by_alpha = test.passes_by == "alpha"
         self._next_test = look + (_BETWEEN_DOUBTS if is_clear or test.doubt else _AFTER_DRIFT)
         return is_clear

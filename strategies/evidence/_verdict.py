@@ -155,10 +155,16 @@ class EdgeTest(Result):
         lines = [f"{CAVEATS.get(self.causality, '')}. Verdict, if no other rule was tried: {name}."]
         if self.days >= FEWEST_DAYS and not math.isnan(self.expected_bps):
             expected = Estimate(self.expected_bps, self.expected_bps_low, self.expected_bps_high)
-            is_doubted = name == "unproven" and bool(self.doubt)
-            kind = {"is_alpha": self.passes_by == "alpha", "is_doubted": is_doubted}
-            figures = expected, self.expected_yearly, self.p_gain, self.net_bps
-            lines.append(expectation(*figures, bar=self.bar, **kind))
+            is_alpha, is_doubted = (
+                self.passes_by == "alpha",
+                name == "unproven" and bool(self.doubt),
+            )
+            figures = self.expected_yearly, self.p_gain, self.net_bps
+            lines.append(
+                expectation(
+                    expected, *figures, bar=self.bar, is_alpha=is_alpha, is_doubted=is_doubted
+                )
+            )
         return "\n".join([*lines, reason])
 
     def summary(self) -> pd.DataFrame:

@@ -76,7 +76,11 @@ def test_the_users_rules_take_the_place_of_the_usual_two(prices):
     assert not trade_edges(prices, labels, ["follow_through", "buy_and_hold"]).positions.any()
     with pytest.raises(strategies.LookAheadError):
         trade_edges(prices, labels, [lambda bars: bars["close"].diff(-1) < 0])
-    for rules, message in [({}, "empty"), ([reverting], "need a name")]:
+    for rules, message in [
+        ({}, "empty"),
+        ([reverting], "needs a name"),
+        (["rsi", "rsi"], "its own"),
+    ]:
         with pytest.raises(ValueError, match=message):
             trade_edges(prices, labels, rules)
 

@@ -1,5 +1,6 @@
 """From settings to what a command works on: markets, a detector, and outputs that are safe."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from _regimes_base.checks import true_or_false, unknown
 from _regimes_base.writing import check_outputs
 from regimes import data, detectors
 from regimes.daily._freshness import without_running_bar
+from regimes.data._options import read_outside
 from regimes.data._returns import read_rates
 from regimes.data._sources import name_of
 from regimes.forecasts.questions import Question, as_questions
@@ -34,12 +36,12 @@ def load(settings: Settings) -> Inputs:
     sources = _sample(settings.symbol) if settings.sample else settings.sources or DEFAULT_SOURCES
     inputs = Inputs.load(list(sources), settings.start, settings.end, **settings.reading)
     times = settings.closes_at
-    markets, failures = inputs.closing_at(times).each(without_running_bar)
+    markets, failures = inputs.each(without_running_bar)
     inputs = inputs._replace(markets=markets, failures=failures)
     inputs = inputs._replace(outside=_outside(settings, inputs)).closing_at(times)
     files = (Path(file).stem for file in settings.files if file)
     inputs.refuse_other_times(times, [*settings.series, *files])
-    inputs = inputs.with_series(settings.series, times, settings.offline)
+    inputs = inputs.with_series(settings.series, times, settings.reading)
     if not questions:
         return inputs
     detector = chosen_detector(settings)
@@ -87,7 +89,7 @@ def detector_options(settings: Settings) -> dict[str, Any]:
             raise SettingsError(f"detector: {name} must be a file, a ticker or a declared series.")
         if source in settings.series:
             return source
-        return timed_series(source, name, settings.closes_at, settings.offline).rename(name)
+        return timed_series(source, name, settings.closes_at, settings.reading).rename(name)
 
     options = dict(settings.detector)
     for key in options.keys() & set(WATCHED):
@@ -158,7 +160,7 @@ def chosen_terms(settings: Settings) -> Terms:
     rate, unit = wanted.cash_rate, wanted.cash_rate_unit
     if isinstance(rate, str):
         return settings.terms_at(
-            wanted.borrow_rate, read_rates(rate, str(unit), offline=settings.offline)
+            wanted.borrow_rate, read_outside(partial(read_rates, rate, str(unit)), settings.reading)
         )
     return settings.terms_at(wanted.borrow_rate, rate / 100 if rate and unit == "percent" else rate)
 

@@ -24,7 +24,7 @@ FORMAT_VERSION = 1
 DEFAULT_SOURCES = ("SPX", "NDX", "RUT")
 NAMING_CODE = {"rules", "detector", "backtest", "portfolio", "grid", "forecasts"}  # FILE.py:NAME
 _READING = {"symbol", "date_order", "decimal", "encoding", "offline"}
-_READING |= {"currency", "currencies", "exchange_rates"}
+_READING |= {"closes_at", "currency", "currencies", "exchange_rates"}
 WATCHED = ("markets", "series")  # the options of a detector that may name files
 
 Unit = Literal["percent", "fraction"]

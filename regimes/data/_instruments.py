@@ -1,6 +1,7 @@
 """What a ticker or a file's name says about an instrument."""
 
 import re
+from functools import lru_cache
 
 ALIASES = {"SPX": "^GSPC", "NDX": "^NDX", "RUT": "^RUT", "VIX": "^VIX"}  # Yahoo's tickers
 
@@ -24,11 +25,13 @@ _PRICE_INDICES = re.compile(
 _ONLY_AS_INDEX = ("^move", "^skew")  # without the sign, these may be shares
 
 
+@lru_cache(maxsize=4096)
 def bare_name(name: str) -> str:
     """A name in lower case, without what downloads add: "7203.t" for "7203.T_daily.csv"."""
     return _AROUND_NAME.sub("", _FILE_SUFFIX.sub("", name[:100].lower()))
 
 
+@lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
     """A name in lower case, without spaces, signs or what downloads add: "spx" for "^SPX_d.csv"."""
     return re.sub(r"[\s^$&._-]", "", bare_name(name))

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from _regimes_base.clock import clock_of, closing_at
+from _regimes_base.clock import ClockLike, clock_of, closing_at
 from _regimes_base.currencies import currency_code, currency_of, in_currency
 from _regimes_base.frames import as_pandas
 from _regimes_base.progress import track
@@ -19,7 +19,7 @@ from _regimes_base.reading.errors import DataError, listing, quoted
 from ._bars import Window
 from ._exchange_rates import ExchangeRates
 from ._instruments import ALIASES, name_key
-from ._market import Market, Quoting
+from ._market import Market, Quoting, timed_markets
 from ._options import ReadOptions, read_options
 from ._repairs import REDATED_HOURS
 from ._sources import (
@@ -130,6 +130,7 @@ def load_markets(
     currency: str | None = None,
     currencies: Mapping[str, str] | None = None,
     exchange_rates: Sources = (),
+    closes_at: Mapping[str, ClockLike] | None = None,
     offline: bool = False,
     progress: bool = True,
 ) -> tuple[dict[str, Market], dict[str, str]]:
@@ -140,6 +141,7 @@ def load_markets(
     ``sources`` is one source, a list of them, or ``{name: source}``; the other arguments are those
     of `load_prices`. A file is named by its stem, or by its symbols if it holds several. A name
     that is taken gets a number: "SPX (2)". With ``progress``, a long wait shows a bar.
+    ``closes_at`` gives symbols and exchange rates a closing time, as `closing_at` does.
 
     Examples
     --------
@@ -150,8 +152,8 @@ def load_markets(
     """
     options, yahoo = read_options(start, end, date_order, decimal, symbol, encoding), Yahoo(offline)
     markets, failures = _load_each(sources, options, yahoo, progress)
-    markets = _with_currencies(markets, failures, currencies or {})
-    if not (rates := load_exchange_rates(currency, exchange_rates, options, yahoo)):
+    markets = _with_currencies(timed_markets(markets, closes_at or {}), failures, currencies or {})
+    if not (rates := load_exchange_rates(currency, exchange_rates, options, yahoo, closes_at)):
         return markets, failures
     unknown = [name for name, market in markets.items() if market.currency is None]
     if unknown and any(
@@ -172,7 +174,11 @@ def load_markets(
 
 
 def load_exchange_rates(
-    currency: str | None, own: Sources, options: ReadOptions, yahoo: Yahoo
+    currency: str | None,
+    own: Sources,
+    options: ReadOptions,
+    yahoo: Yahoo,
+    closes_at: Mapping[str, ClockLike] | None = None,
 ) -> ExchangeRates | None:
     """The rates into ``currency``, from before the start, as the first close needs one too."""
     if currency is None:
@@ -189,7 +195,7 @@ def load_exchange_rates(
             "the price of a euro in dollars."
         )
     download = partial(yahoo.market, window=options.window)
-    return ExchangeRates(currency_code(currency), pairs, download)
+    return ExchangeRates(currency_code(currency), timed_markets(pairs, closes_at or {}), download)
 
 
 def _load_each(

@@ -1,6 +1,7 @@
 """One symbol's prices, with where they came from and what is known against them."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -152,3 +153,20 @@ class Market(Result):
         rows += [("notice", notice) for notice in self.notices]
         rows += [(finding.kind, finding.message) for finding in self.quality]
         return pd.DataFrame([text for _, text in rows], [kind for kind, _ in rows], [""])
+
+
+def time_of(times: Mapping[str, ClockLike], *names: str) -> ClockLike | None:
+    """The closing time that was given for any of ``names``, in any case."""
+    spelt = {name.lower() for name in names}
+    return next((time for name, time in times.items() if str(name).lower() in spelt), None)
+
+
+def timed_markets(
+    markets: Mapping[str, Market], times: Mapping[str, ClockLike]
+) -> dict[str, Market]:
+    """``markets`` with the closing times that the user gave for them."""
+    given = {name: time_of(times, name, market.name) for name, market in markets.items()}
+    return {
+        name: market if (time := given[name]) is None else market.closing_at(time)
+        for name, market in markets.items()
+    }

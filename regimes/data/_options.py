@@ -3,7 +3,9 @@
 import codecs
 import datetime
 import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,11 @@ from _regimes_base.reading.dates import ORDERS, is_written_date, parse_dates
 from _regimes_base.reading.errors import DataError, listing, quoted
 
 from ._bars import Window
+from ._errors import YahooError
+
+Read = TypeVar("Read")
+
+_SETTLING = ("date_order", "decimal", "encoding")
 
 
 @dataclass(frozen=True)
@@ -48,6 +55,22 @@ def read_options(
         raise DataError(f"start ({window.start}) is after end ({window.end}). Swap them.")
     symbol = None if symbol is None else str(symbol)
     return ReadOptions(window, date_order, decimal, symbol, encoding and known_encoding(encoding))
+
+
+def read_outside(read: Callable[..., Read], reading: Mapping[str, Any]) -> Read:
+    """``read`` a file that is not among the sources, such as a series or a rate.
+
+    It is often another vendor's, so what was said of the sources' dates, numbers and encoding
+    applies only if it cannot be read without.
+    """
+    offline = reading.get("offline", False)
+    given = {name: reading[name] for name in _SETTLING if reading.get(name)}
+    try:
+        return read(offline=offline)
+    except DataError as error:
+        if not given or isinstance(error, YahooError):
+            raise
+    return read(offline=offline, **given)
 
 
 def known_encoding(name: str) -> str:

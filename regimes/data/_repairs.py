@@ -31,7 +31,8 @@ def without_bad_ticks(
     bars: dict[str, np.ndarray], days: np.ndarray
 ) -> tuple[dict[str, np.ndarray], list[str]]:
     """``bars`` with each slipped decimal mark put back, and no close where another tick is wild."""
-    close, notices = bars["close"], []
+    close = bars["close"]
+    notices: list[str] = []
     for first, end in _far_and_back(np.diff(np.log(close))):
         if not notices:
             bars = {role: column.copy() for role, column in bars.items()}

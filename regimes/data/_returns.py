@@ -3,6 +3,7 @@
 import logging
 import os
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -77,10 +78,10 @@ def read_returns(
     return values
 
 
-def read_rates(source: str, unit: str, *, offline: bool = False) -> pd.Series:
+def read_rates(source: str, unit: str, *, offline: bool = False, **reading: Any) -> pd.Series:
     """Yearly rates as fractions, by date. Unlike prices, they may be zero or negative."""
     if not is_ticker(source):
-        return read_returns(source, unit).rename(source)
+        return read_returns(source, unit, **reading).rename(source)
     window = Window(start=np.datetime64("1900-01-01"))
     market = Yahoo(offline, rates=True).market(source.strip().upper(), window)
     if market.stale:

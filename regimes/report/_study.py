@@ -493,7 +493,10 @@ def study(
         Strategy(terms, method, detector, TradeEdges(tested), tested),
         Workers(n_jobs, scheduler),
     )
-    questions, inputs = as_questions(forecasts), Inputs.load(sources, start, end, **reading)
-    inputs = inputs.declaring(series, closes_at, reading.get("offline", False))
+    questions, inputs = (
+        as_questions(forecasts),
+        Inputs.load(sources, start, end, closes_at=closes_at, **reading),
+    )
+    inputs = inputs.declaring(series, closes_at, reading)
     inputs = in_context(inputs, market, implied, closes_at, reading)
     return Study.of(with_answers(inputs, questions, detector, method, workers), strategy, workers)

@@ -11,10 +11,11 @@ import pandas as pd
 
 from _regimes_base.clock import Clock, ClockLike
 from regimes.data import DataError, Market, load_markets
+from regimes.data._market import time_of
 from regimes.data._sources import Source, name_of
 from regimes.forecasts.risk import Context
 
-from ._inputs import Inputs, files_among, time_of
+from ._inputs import Inputs, files_among
 from ._method import as_settings_error
 
 # None asks for the default, and False for nothing.

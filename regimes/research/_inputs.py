@@ -16,6 +16,8 @@ from _regimes_base.checks import unknown
 from _regimes_base.clock import ClockLike, closing_at
 from _regimes_base.declared import checked_series
 from regimes.data import DataError, Market, load_markets, load_series
+from regimes.data._market import time_of, timed_markets
+from regimes.data._options import read_outside
 from regimes.data._series import with_columns
 from regimes.data._sources import Source, Sources, name_of
 
@@ -63,19 +65,14 @@ class Inputs(NamedTuple):
 
     def closing_at(self, times: Mapping[str, ClockLike]) -> Self:
         """With the closing times that the user gave, for those of them that name a market."""
-
-        def timed(markets: Mapping[str, Market]) -> dict[str, Market]:
-            return {
-                name: market
-                if (time := time_of(times, name, market.name)) is None
-                else market.closing_at(time)
-                for name, market in markets.items()
-            }
-
-        return self._replace(markets=timed(self.markets), outside=timed(self.outside))
+        markets, outside = (timed_markets(each, times) for each in (self.markets, self.outside))
+        return self._replace(markets=markets, outside=outside)
 
     def with_series(
-        self, series: Mapping[str, Source], times: Mapping[str, ClockLike], offline: bool = False
+        self,
+        series: Mapping[str, Source],
+        times: Mapping[str, ClockLike],
+        reading: Mapping[str, Any],
     ) -> Self:
         """With each declared series as a column of every market's bars."""
         if not isinstance(series, Mapping):
@@ -83,7 +80,7 @@ class Inputs(NamedTuple):
         if not series:
             return self
         loaded = {
-            name: timed_series(source, name, times, offline) for name, source in series.items()
+            name: timed_series(source, name, times, reading) for name, source in series.items()
         }
         join = partial(with_columns, series=checked_series(loaded))
         markets, failures = self.each(join)
@@ -94,11 +91,11 @@ class Inputs(NamedTuple):
         self,
         series: Mapping[str, Source] | None,
         closes_at: Mapping[str, ClockLike] | None,
-        offline: bool = False,
+        reading: Mapping[str, Any],
     ) -> Self:
         """With the arguments ``series`` and ``closes_at`` of a study or a sweep."""
         series, times = {} if series is None else series, closes_at or {}
-        inputs = self.closing_at(times).with_series(series, times, offline)
+        inputs = self.closing_at(times).with_series(series, times, reading)
         inputs.refuse_other_times(times, series)
         return inputs
 
@@ -130,18 +127,12 @@ class Inputs(NamedTuple):
         return done, self.failures | refused
 
 
-def time_of(times: Mapping[str, ClockLike], *names: str) -> ClockLike | None:
-    """The closing time that was given for any of ``names``, in any case."""
-    spelt = {name.lower() for name in names}
-    return next((time for name, time in times.items() if str(name).lower() in spelt), None)
-
-
 def timed_series(
-    source: Source, name: str, times: Mapping[str, ClockLike], offline: bool
+    source: Source, name: str, times: Mapping[str, ClockLike], reading: Mapping[str, Any]
 ) -> pd.Series:
     """The series called ``name``, with the closing time given for that name or for its file's."""
     try:
-        values = load_series(source, offline=offline)
+        values = read_outside(partial(load_series, source), reading)
     except (ValueError, OSError) as error:
         raise DataError(f"The series {name} cannot be read. {error}") from error
     time = time_of(times, str(name), name_of(source))

@@ -216,7 +216,7 @@ def _main_currency(lines: list[Position]) -> str | None:
     cash = dict.fromkeys(line.currency for line in lines if line.kind is Kind.CASH)
     values = Counter(line.currency for line in lines if line.currency)
     if cash and None not in cash:
-        return max(cash, key=lambda code: values[code])
+        return max(cash, key=lambda code: values[code or ""])
     return next(iter(values)) if len(values) == 1 and not any(cash) else None
 
 
@@ -234,13 +234,13 @@ def _by_symbol(held: list[Position]) -> tuple[pd.Series, pd.Series, pd.Series]:
     shares, prices, currencies = {}, {}, {}
     for same in by_symbol.values():
         codes = [*dict.fromkeys(line.price_currency for line in same if line.price_currency)]
-        for code in codes or [None]:
+        for code in codes or [""]:
             lines = [line for line in same if not code or (line.price_currency or codes[0]) == code]
             symbol = same[0].symbol if len(codes) < 2 else f"{same[0].symbol} ({code})"
             if total := round(math.fsum(line.shares for line in lines), 10):
                 shares[symbol] = total
                 prices[symbol] = next((line.price for line in lines if line.price > 0), math.nan)
-                currencies[symbol] = code
+                currencies[symbol] = code or None
     return (
         pd.Series(shares, dtype=float, name="shares").rename_axis("symbol"),
         pd.Series(prices, dtype=float, name="price").dropna().rename_axis("symbol"),

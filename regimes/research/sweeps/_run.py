@@ -132,11 +132,11 @@ def sweep(
     n_sources = len(sources) if isinstance(sources, list | tuple | Mapping) else 1
     expanded = read_grid(grid, n_sources, hindsight)
     require_target(size_by, (trader.rule for trader, _ in expanded.trades))
-    loaded, failures = load_markets(sources, start, end, progress=progress, **reading)
+    loaded, failures = load_markets(
+        sources, start, end, closes_at=closes_at, progress=progress, **reading
+    )
     if loaded:
-        inputs = Inputs(loaded, failures).declaring(
-            series, closes_at, reading.get("offline", False)
-        )
+        inputs = Inputs(loaded, failures).declaring(series, closes_at, reading)
         if size_by == "forecast":
             inputs = in_context(inputs, market, implied, closes_at, reading)
         elif is_given(market) or is_given(implied):

@@ -39,7 +39,8 @@ def load_held(settings: Settings, holdings: data.Holdings, inputs: Inputs | None
     matched = broker_names(holdings, [*inputs.markets, *inputs.failures], inputs.markets)
     others = holdings.shares.index.difference([*matched.values()], sort=False)
     tickers = [ticker for ticker in map(yahoo_ticker, others) if is_ticker(ticker)]
-    reading = settings.reading | {"symbol": None, "currencies": None}
+    reading = settings.reading
+    reading.update(symbol=None, currencies=None)
     markets, failures = data.load_markets(tickers, settings.start, settings.end, **reading)
     markets = {name: without_running_bar(market) for name, market in markets.items()}
     return inputs._replace(markets=inputs.markets | markets, failures=inputs.failures | failures)

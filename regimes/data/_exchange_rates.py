@@ -15,6 +15,7 @@ from _regimes_base.series import day_name
 from ._errors import UnknownTickerError
 from ._instruments import untradable_kind
 from ._market import Market
+from ._repairs import REDATED
 from ._venues import pair_of
 
 _PRICES = ["open", "high", "low", "close"]
@@ -126,7 +127,8 @@ def _leg(pair: Market, power: int) -> _Leg:
 def _notices(legs: list[_Leg], unpriced: pd.Index) -> Iterator[str]:
     for leg in legs:
         if leg.pair.stale:
-            yield f"{leg.pair.name}, by which the prices are converted: {leg.pair.notices[0]}"
+            why = " ".join(notice for notice in leg.pair.notices if notice != REDATED)
+            yield f"{leg.pair.name}, by which the prices are converted: {why}"
     if len(unpriced):
         yield (
             f"Left out {counted(len(unpriced), 'bar')} from {day_name(unpriced[0])} to "

@@ -41,8 +41,8 @@ def test_the_settings_convert_by_files_beside_them_at_the_times_given(cli, folde
     )
     result = cli("backtest --config job/settings.toml --rule buy-and-hold --cost-bps 0 --paths 100")
     assert result.exit_code == 0
-    (daily,) = Path().rglob("daily.csv")
-    growth = (1 + pd.read_csv(daily)["returns"]).prod()
+    (daily,) = Path().rglob("backtest_daily.csv")
+    growth = (1 + pd.read_csv(daily)["return"]).prod()
     assert growth == pytest.approx((prices * rates).iloc[-1] / (prices * rates).iloc[0])
 
 
@@ -55,7 +55,7 @@ def test_an_outside_file_is_read_by_itself_and_else_as_the_sources_are(cli):
     results = []
     for file in ("points.csv", "commas.csv"):
         assert cli(f"{usual} {file}").exit_code == 0
-        results.append(next(Path().rglob("daily.csv")).read_text())
+        results.append(next(Path().rglob("backtest_daily.csv")).read_text())
     assert results[0] == results[1]
 
 

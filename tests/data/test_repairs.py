@@ -130,6 +130,15 @@ def test_a_last_price_of_zero_is_a_total_loss(write, after):
         assert (1 + run.returns).prod() == pytest.approx(0, abs=1e-8)
 
 
+def test_a_last_zero_from_yahoo_is_a_bad_reply_and_no_bankruptcy(yahoo):
+    close = true_bars(days=30)["close"]
+    yahoo.serve("ABC", close[:-1])
+    only("ABC")
+    yahoo.serve("ABC", close.mask(close.index == close.index[-1], 0.0))
+    market = only("ABC")
+    assert market.stale and market.prices["close"].tolist() == close[:-1].tolist()
+
+
 def test_a_zero_that_other_prices_follow_is_refused():
     with pytest.raises(DataError, match="2020-01-07"):
         load_prices(pd.Series([10, 0, 8.0], pd.bdate_range("2020-01-06", periods=3)))

@@ -17,7 +17,7 @@ from _regimes_base.cache import cache_dir
 from _regimes_base.currencies import in_currency
 from _regimes_base.reading.errors import DataError, counted
 from regimes.data import _calendars as calendars
-from regimes.data._bars import Cleaned, Rows, Window, clean_prices
+from regimes.data._bars import Cleaned, Fault, Rows, Window, clean_prices
 from regimes.data._errors import UnknownTickerError, YahooError
 from regimes.data._instruments import ALIASES
 from regimes.data._market import Market, Quoting
@@ -32,6 +32,8 @@ _UNPACED = 20  # tickers
 _PUBLISHED_WITHIN = pd.Timedelta(days=7)  # a bar that has not come by then never will
 _MOST_FAILURES = 5  # tickers in a row; asking on only prolongs a rate limit
 _MOST_REPAIRS_NAMED = 10
+# In a file a last close of 0 is a bankruptcy, but from Yahoo it is a failure.
+_ZEROED = "the close is 0, and returns need prices above zero. Leave it out with start or end."
 _SHARE_CLASS = re.compile(r"(?<=[A-Z])\.(?=[ABC](\.[A-Z]+)?$)")
 
 
@@ -140,7 +142,8 @@ def _cache_file(name: str) -> Path:
 def _prices(history: Download, window: Window) -> Cleaned:
     bars = history.bars
     values = {role: bars[role].to_numpy() for role in bars}
-    rows = Rows(bars.index.to_numpy().astype("datetime64[D]"), values)
+    zeroed = Fault((values["close"] == 0) | (values["adjusted close"] == 0), lambda row: _ZEROED)
+    rows = Rows(bars.index.to_numpy().astype("datetime64[D]"), values, faults=[zeroed])
     return clean_prices(rows, np.arange(len(bars)), window, history.calendar)
 
 

@@ -12,7 +12,7 @@ import regimes
 from benchmarks.tables import header, row
 
 
-def run_rates(n_sweeps: int = 300) -> None:
+def run_rates(n_sweeps: int = 200) -> None:
     """Print the share of sweeps with a discovery, on simulated markets with drift and no costs."""
     wide = {
         "window": [10, 63],

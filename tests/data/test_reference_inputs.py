@@ -2,6 +2,7 @@
 
 import pytest
 
+import strategies
 from regimes import load_markets, realized_volatility
 
 READ = {  # first day, last day, first close, last close
@@ -53,3 +54,10 @@ def test_bars_beside_adjusted_closes_are_found_and_not_used(inputs):
     assert "outside_range" in [finding.kind for finding in market.quality]
     with pytest.raises(ValueError, match="needs real bars"):
         realized_volatility(market.prices, 5, "parkinson")
+
+
+def test_half_in_a_delisted_stock_loses_its_delisting_return(inputs):
+    markets = load_markets(inputs / "crsp_delisting_return.csv")[0]
+    prices = {name: market.prices for name, market in markets.items()}
+    held = strategies.portfolio(prices, dict.fromkeys(prices, 0.5), rebalance="never", cost_bps=0)
+    assert held.equity.iloc[-1] == pytest.approx(0.54)

@@ -10,7 +10,7 @@ from _regimes_base.currencies import CODES, currency_in
 from _regimes_base.reading.errors import DataError
 
 from ._columns import headings
-from ._sections import FIGURES, LABELS, Export, Section, is_figure
+from ._sections import FIGURES, LABELS, Export, ExportSection, is_figure
 
 TICKER = re.compile(r"\^?[A-Z0-9][A-Z0-9&]{0,11}(?:[-./=][A-Z]{0,3}){0,2}")
 
@@ -73,7 +73,7 @@ class Position:
     code: str = ""  # an ISIN or the like, from a column of its own
 
 
-def positions_in(export: Export, section: Section, decimal: str | None) -> Iterator[Position]:
+def positions_in(export: Export, section: ExportSection, decimal: str | None) -> Iterator[Position]:
     """Every line of ``section`` that holds something. Totals and remarks hold nothing."""
     text = {role: section.column(role) for role in (*LABELS, *FIGURES, "kind", "side", "currency")}
     figures = {role: export.figures(text[role], decimal) for role in FIGURES}
@@ -109,7 +109,7 @@ def _without_numbers(found: Position) -> Position:
     return replace(found, symbol=symbol, name=name)
 
 
-def _check_figures(section: Section, at: int, unreadable: list[str], row: list[str]) -> None:
+def _check_figures(section: ExportSection, at: int, unreadable: list[str], row: list[str]) -> None:
     """No cell is quoted: in a line that has slipped, it could be an account's number."""
     if any(is_figure(cell) for cell in row[len(section.names) :]):
         raise DataError(
@@ -150,7 +150,7 @@ def _symbol(cell: dict[str, str]) -> str:
     return cell["code"] or (cell["name"] if TICKER.fullmatch(cell["name"]) else "")
 
 
-def _currencies(section: Section, cell: dict[str, str]) -> tuple[str | None, str | None]:
+def _currencies(section: ExportSection, cell: dict[str, str]) -> tuple[str | None, str | None]:
     """That of the price and that of the value: by the cell, its column's name, or the line."""
     stated = currency_in(cell["currency"]) or currency_in(cell["currency"].upper())
     found = []

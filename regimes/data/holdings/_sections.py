@@ -30,7 +30,7 @@ _DAY = re.compile(r"\d+[-/.]\d+[-/.]\d+")
 
 
 @dataclass
-class Section:
+class ExportSection:
     """A header and the rows under it, each with its line in the file."""
 
     names: Row
@@ -105,9 +105,9 @@ class Section:
 class Export:
     """A file taken apart: its tables of positions, and every row that is in none of them."""
 
-    sections: list[Section]
+    sections: list[ExportSection]
     around: list[Row]
-    passed_over: list[Section]  # other tables with a column of shares
+    passed_over: list[ExportSection]  # other tables with a column of shares
     usual_point: bool
 
     def figures(self, cells: list[str], decimal: str | None) -> tuple[np.ndarray, np.ndarray]:
@@ -190,9 +190,9 @@ def _is_header(row: Row) -> bool:
     return bool(_roles(row) & {*LABELS, "event"} and _roles(row) & {*FIGURES, "event"})
 
 
-def _sections(sheet: Cells) -> tuple[list[Section], list[Row]]:
+def _sections(sheet: Cells) -> tuple[list[ExportSection], list[Row]]:
     """Each header with its rows, and the rows that are under none."""
-    sections: list[Section] = []
+    sections: list[ExportSection] = []
     loose: list[Row] = []
     current, after_gap = None, False
     for row, line in zip(sheet.rows, sheet.lines, strict=False):
@@ -200,7 +200,7 @@ def _sections(sheet: Cells) -> tuple[list[Section], list[Row]]:
             after_gap = True
             continue
         if _is_header(row):
-            sections.append(current := Section(row, line))
+            sections.append(current := ExportSection(row, line))
         elif current is None or _ends(current, row, after_gap):
             current = None
             loose.append(row)
@@ -211,7 +211,7 @@ def _sections(sheet: Cells) -> tuple[list[Section], list[Row]]:
     return sections, loose
 
 
-def _ends(section: Section, row: Row, after_gap: bool) -> bool:
+def _ends(section: ExportSection, row: Row, after_gap: bool) -> bool:
     """Whether ``row`` begins a table of something else."""
     # A statement of many tables starts each line with the name of its table.
     if section.rows and section.rows[0][0] == section.names[0] != "":
@@ -221,7 +221,7 @@ def _ends(section: Section, row: Row, after_gap: bool) -> bool:
     return after_gap and is_all_words and any(map(headings, words))
 
 
-def _is_like(section: Section, best: Section) -> bool:
+def _is_like(section: ExportSection, best: ExportSection) -> bool:
     """Another account's table is; one of dividends or of transfers is not."""
     has_values = "value" in section.places or "value" not in best.places
     return has_values and ("date" in best.places or "date" not in section.places)
@@ -232,17 +232,17 @@ def _is_plain_position(row: Row) -> bool:
     return len(cells) == 2 and not _DAY.match(cells[0]) and is_figure(cells[1])
 
 
-def _without_header(sheet: Cells) -> Section | None:
+def _without_header(sheet: Cells) -> ExportSection | None:
     """A table of nothing but symbols and their shares."""
     rows = {line: row for row, line in zip(sheet.rows, sheet.lines, strict=False) if any(row)}
     if not rows or not all(map(_is_plain_position, rows.values())):
         return None
-    return Section(
+    return ExportSection(
         ["symbol", "shares"], 0, [[*filter(None, row)] for row in rows.values()], [*rows]
     )
 
 
-def _why_no_positions(sections: list[Section]) -> str:
+def _why_no_positions(sections: list[ExportSection]) -> str:
     """No cell is quoted, as it could be an account's number."""
     if any(section.lists_events for section in sections):
         return "it lists trades, not what is held. Export the account's positions."

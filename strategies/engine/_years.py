@@ -44,7 +44,7 @@ class Timeline(NamedTuple):
         periods, elapsed = series.periods_per_year(dates, given), years_between(dates, given)
         usual = np.full(len(elapsed), 1 / periods)
         if given is None and isinstance(dates, pd.DatetimeIndex) and len(elapsed):
-            ends = dates[1:].tz_localize(None).to_numpy()
+            ends = (dates.tz_localize(None) if dates.tz else dates).to_numpy()[1:]
             years = np.arange(*ends[[0, -1]].astype("M8[Y]") + np.array([0, 1], "m8[Y]"))
             firsts = np.unique(ends.searchsorted(years.astype(ends.dtype)))
             bars, time = np.diff(firsts, append=len(ends)), np.add.reduceat(elapsed, firsts)
@@ -71,7 +71,7 @@ def years_between(dates: pd.Index, periods_per_year: float | None = None) -> Flo
     periods = series.periods_per_year(dates, periods_per_year)
     if periods_per_year is not None or not isinstance(dates, pd.DatetimeIndex):
         return np.full(max(len(dates) - 1, 0), 1 / periods)
-    years = np.diff(dates.to_numpy(f"M8[{dates.unit}]")) / _YEAR
+    years = np.diff(dates.asi8) / (_YEAR / np.timedelta64(1, dates.unit))
     if periods > _WEEKS:
         return years
     whole = np.round(years * periods)  # a month is a twelfth of a year, however many days it has

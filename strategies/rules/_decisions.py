@@ -168,8 +168,9 @@ def _finite(positions: Any, dates: pd.Index) -> pd.Series | pd.DataFrame:
             f"Positions must be numbers, such as 1 for long and -1 for short ({error})."
         ) from None
     values = aligned.to_numpy()
-    if np.isfinite(values).all():
-        return aligned
+    with np.errstate(all="ignore"):
+        if np.isfinite(values.sum()):  # quicker than asking each
+            return aligned
     missing = np.isnan(values)
     faulty = np.isinf(values) | (missing & np.logical_or.accumulate(~missing, axis=0))
     faulty[-1] &= ~missing[-1]

@@ -90,6 +90,8 @@ def test_amounts_in_different_currencies_are_never_added():
     rates = {"currency": "USD", "exchange_rates": {"JPYUSD": pd.Series(0.01, DAYS)}}
     converted = value_account(holdings(text, **rates), markets(rates, **two))
     assert converted.equity == 1000 and ordered(converted, targets) == [("SPY", 5), ("7203.T", 6)]
+    split = value_account(holdings(text.replace("3000", "6000"), **rates), markets(rates, **two))
+    assert split.equity == 1300 and list(split.doubtful) == ["7203.T"]
 
 
 def test_a_failed_source_is_valued_by_the_file_or_stops_all_orders():

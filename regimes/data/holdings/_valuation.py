@@ -15,7 +15,7 @@ from ._holdings import Holdings
 from ._lines import Kind
 
 _RECENT = pd.Timedelta(days=31)  # a file with no date may be this old
-_SLACK = 1.1  # by which its price may lie outside our closes since then
+_SLACK = 1.2  # by which its price may lie outside our closes since then; a split is 5 for 4 or more
 _SUFFIX = re.compile(r"\.[A-Z]{1,3}$")
 
 
@@ -100,8 +100,7 @@ def value_account(
                 "currency (--currency)"
             )
         if math.isnan(price) and their_name in holdings.prices:
-            code = holdings.currencies.get(their_name) or (market.quoted_in if market else None)
-            price = holdings.prices[their_name] * _worth(code, currency)
+            price = _their_price_in(currency, holdings, their_name, market)
         if price > 0:
             prices[name] = float(price)
     left_out = holdings.left_out
@@ -173,6 +172,17 @@ def _worth(code: str | None, currency: str | None) -> float:
 def _price_in(currency: str | None, market: Market) -> float:
     close = float(market.prices["close"].iloc[-1]) * market.quoting.unadjusted
     return close * _worth(market.currency, currency)
+
+
+def _their_price_in(
+    currency: str | None, holdings: Holdings, their_name: str, market: Market | None
+) -> float:
+    """The file's own price, at the rate by which ``market`` was converted if that applies."""
+    price, code = float(holdings.prices[their_name]), holdings.currencies.get(their_name)
+    if market is None or _other_currency(holdings, their_name, market):
+        return price * _worth(code, currency)
+    converted = price * _worth(code, market.quoted_in) * market.quoting.rate
+    return converted * _worth(market.currency, currency)
 
 
 def _other_currency(holdings: Holdings, their_name: str, market: Market) -> bool:

@@ -111,7 +111,7 @@ class _ContextSources:
         return Context.of_market(prices, _own_name(name))
 
     def _of_implied(self, sources: Mapping[str, Source], symbols: Mapping[str, Market]) -> Context:
-        series = {}
+        series: dict[str, pd.DataFrame] = {}
         for given, source in sources.items():
             found = self._read(source, symbols)
             series |= found if len(found) > 1 else dict.fromkeys([given], *found.values())
@@ -125,11 +125,8 @@ class _ContextSources:
         markets, failures = load_markets([source], progress=False, **self.options)
         if not markets:
             raise DataError(" ".join(failures.values()))
-        times = {name: time_of(self.times, name) for name in markets}
-        return {
-            name: (own if times[name] is None else own.closing_at(times[name])).prices
-            for name, own in markets.items()
-        }
+        timed = Inputs(markets, failures).closing_at(self.times).markets
+        return {name: own.prices for name, own in timed.items()}
 
 
 def _by_name(sources: ImpliedSources) -> Mapping[str, Source]:

@@ -29,7 +29,8 @@ class VolatilityChart(NamedTuple):
         ax = charts.axes(ax)
         days, shown = time_axis(self.dates, ax), _shown(self.forecast)
         band = days[shown], 100 * self.low[shown], 100 * self.high[shown]
-        ax.fill_between(*band, color=charts.SKY, alpha=0.3, linewidth=0, label="95% interval")
+        if not np.isnan(self.low).all():  # one bar has none
+            ax.fill_between(*band, color=charts.SKY, alpha=0.3, linewidth=0, label="95% interval")
         moved = np.where(self.realised > 0, self.realised, np.nan)  # the scale has no zero
         _line(ax, days, moved, charts.ORANGE, "What followed")
         _line(ax, days, self.forecast, charts.BLUE, "Forecast")

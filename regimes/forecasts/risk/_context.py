@@ -145,7 +145,8 @@ class Context:
         A value counts only if it is new since the close before: on a wild day, yesterday's VIX
         would talk the forecast down.
         """
-        readings, notices, close = [], [], history.prices["close"]
+        readings, close = [], history.prices["close"]
+        notices: list[str] = []
         for series in self.series:
             found, columns, what = self._joined(series, close), series.columns, series.what
             rows = found.rows[history.skipped :]

@@ -43,9 +43,8 @@ class Regressors:
     def _in_context(self, readings: list[Reading]) -> Columns:
         key = tuple(each.what for each in readings)
         if key not in self._contexts:
-            history, tilts = self.history, {}
-            for half_life in (4, 16, 64, 256):
-                tilts[f"own {half_life}"] = self._over_outlook(history.average(half_life))
+            average = self.history.average
+            tilts = {f"own {each}": self._over_outlook(average(each)) for each in (4, 16, 64, 256)}
             for reading in readings:
                 if reading.kind == MARKET:
                     tilts |= self._of_market(reading.columns)

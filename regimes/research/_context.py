@@ -11,7 +11,6 @@ import pandas as pd
 
 from _regimes_base.clock import Clock, ClockLike
 from regimes.data import DataError, Market, load_markets
-from regimes.data._market import time_of
 from regimes.data._sources import Source, name_of
 from regimes.forecasts.risk import Context
 

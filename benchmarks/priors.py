@@ -69,7 +69,7 @@ def coefficients(markets: list[pd.DataFrame], context: Context) -> tuple[str, di
         rows = pd.concat(_rows(*each, horizon) for each in zip(prepared, readings, strict=True))
         outcomes, weights = rows.pop("outcome").to_numpy(), np.log(rough_weights(horizon))
         n_parts = len(weights)
-        sizes = np.append(np.ones(n_parts), rows.iloc[:, n_parts:].std())
+        sizes = np.append(np.ones(n_parts), rows.iloc[:, n_parts:].std().replace(0, 1))
         centres = np.append(weights, np.zeros(len(sizes) - n_parts))
         pooled, own = (
             np.repeat(each, [n_parts, len(sizes) - n_parts]) / sizes

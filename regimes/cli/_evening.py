@@ -89,11 +89,15 @@ def _print_orders(document: Document, account: Row) -> None:
     _list_orders(new)
     if not new:
         say("There are no new orders." if earlier else "There are no orders.", indent=2)
-    elif account["is_first_run"] or account["has_new_settings"]:
+    elif new[0]["shares"] is None and (account["is_first_run"] or account["has_new_settings"]):
         say(orders.FIRST_RUN if account["is_first_run"] else orders.NEW_SETTINGS, indent=2)
     obstacles = account["no_order"]
     for text in [orders.halt(obstacles)] if account["is_halted"] else orders.no_orders(obstacles):
         _say_plainly(text, "yellow", indent=2)
+    if account["equity"]:
+        say(orders.in_money(account), indent=2)
+    for notice in account["notices"]:
+        _say_plainly(notice, "yellow", indent=2)
     if earlier:
         say(orders.NOT_NEW, indent=2)
         _list_orders(earlier, "dim")
@@ -134,7 +138,8 @@ def _changes(account: Row, rows: list[Row], events: dict[str, list[Event]]) -> l
     said = [
         f"{name}: {' '.join(map(news.news, own))}"
         for name, own in events.items()
-        if name not in symbols and own[0].subject != "halt"
+        if name not in symbols
+        and own[0].subject not in ("halt", "holdings")  # which stand with the orders
     ]
     if len(rows) <= MOST_SYMBOLS_IN_DETAIL:
         said += [f"{symbol}: {' '.join(sentences)}" for symbol, sentences in told.items()]

@@ -1,7 +1,7 @@
 """From target weights to orders in shares and money, for what a real account holds."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -71,14 +71,14 @@ def account_orders(
     return AccountOrders(tuple(orders), sizer.cash_after(trades), tuple(notices))
 
 
-def orders_csv(orders: Iterable[ShareOrder], currency: str | None) -> str:
-    """The text of orders.csv. A sale has negative shares and a negative amount."""
+def orders_csv(orders: Iterable[ShareOrder], currency: str | None, **more: Sequence[object]) -> str:
+    """The text of orders.csv, with ``more`` columns. A sale's shares and amount are negative."""
     table = pd.DataFrame(orders, columns=ShareOrder._fields).astype({"shares": float})
     table.insert(2, "side", np.where(table["shares"] < 0, "sell", "buy"))
     for name, digits in (("held", 6), ("shares", 6), ("price", 8), ("amount", 2)):
         figures = table[name].astype(float).round(digits)
         table[name] = figures.astype(np.int64) if (figures % 1 == 0).all() else figures
-    return csv_text(table.assign(currency=currency or ""))
+    return csv_text(table.assign(currency=currency or "", **more))
 
 
 def _why_none(account: AccountValue) -> str:

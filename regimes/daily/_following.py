@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
 import strategies
 
+from ._broker_file import BrokerFile, LastOrder, SharesPlan
 from ._held import HeldPosition, drifted, latest_closes
 from ._orders import Order, OrderWriter
 from ._targets import Target
@@ -29,6 +30,8 @@ class Tonight:
         The sources that could not be used.
     is_same_strategy
         Whether the account's last run had the same strategy, on the same symbols.
+    broker
+        The broker's file, which then says what is held.
     """
 
     targets: Mapping[int, Target]
@@ -37,6 +40,8 @@ class Tonight:
     terms: strategies.Terms
     is_portfolio: bool
     is_same_strategy: bool
+    broker: BrokerFile | None = None
+    last_order: LastOrder | None = None
 
     @property
     def as_of(self) -> str:
@@ -64,37 +69,82 @@ class Followed:
     obstacles: dict[str, str]
     is_halted: bool = False
     orders: list[Order] = field(default_factory=list)
+    shares: SharesPlan | None = None
 
 
 def follow(account: JobAccount, tonight: Tonight, numbers: Iterator[int]) -> Followed:
-    """Order each target less what is held, and the sale of any symbol that has been dropped."""
-    held, writer = _held_tonight(account, tonight), OrderWriter(numbers)
+    """Order each target less what is held."""
+    held, writer, plan = _held_tonight(account, tonight), OrderWriter(numbers), None
     obstacles, dropped = _obstacles(account, tonight)
-    named = {key: (tonight.targets.get(key) or held[key]).symbol for key in obstacles}
-    reasons = {named[key]: obstacle for key, obstacle in obstacles.items()}
+    reasons = {
+        (tonight.targets.get(key) or held[key]).symbol: why for key, why in obstacles.items()
+    }
+    free = {key: target for key, target in tonight.targets.items() if key not in obstacles}
+    if (broker := tonight.broker) is not None:  # and what the strategy does not name is left alone
+        held = {key: each for key, each in held.items() if key not in dropped}
+        broker = _with_the_unread(broker, held, tonight)
+        held, plan = _as_filed(held, tonight, broker, account.file_saved_at)
     if tonight.is_portfolio and any(_holds_up(held, tonight, key) for key in obstacles):
-        return Followed(dict(account.positions), _weights(held, tonight), reasons, is_halted=True)
+        weights = _weights(held, tonight)
+        return Followed(dict(account.positions), weights, reasons, is_halted=True, shares=plan)
 
+    if broker is not None and plan is not None:
+        named = {each.symbol: each for each in held.values()}
+        plan = broker.order(named, list(free.values()), plan, writer)
+        held = {key: named[each.symbol] for key, each in held.items()}
+    else:
+        for key in dropped:
+            writer.close(held.pop(key), tonight.as_of)
+        held |= _in_weights(account, held, free, tonight, writer)
+    positions = {key: _marked(each, key, tonight) for key, each in held.items()}
+    return Followed(positions, _weights(held, tonight), reasons, False, writer.orders, plan)
+
+
+def _in_weights(
+    account: JobAccount,
+    held: Mapping[int, HeldPosition],
+    targets: Mapping[int, Target],
+    tonight: Tonight,
+    writer: OrderWriter,
+) -> Iterator[tuple[int, HeldPosition]]:
     is_routine = tonight.is_same_strategy and all(
         each.correction(tonight.prices[key]) == 1
         for key, each in account.positions.items()
         if key in tonight.prices
     )
-    for key in dropped:
-        writer.close(held.pop(key), tonight.as_of)
-    for key, target in tonight.targets.items():
-        if key in obstacles:
-            continue
+    for key, target in targets.items():
         position = held.get(key) or HeldPosition(target.symbol, fill=target.fill)
         if tonight.is_portfolio:
             position = writer.follow_portfolio(position, target, is_routine)
         else:
             position = writer.follow(position, target)
-        if not account.positions:  # for someone who follows the strategy already
+        if not account.positions:  # the trade of someone who follows the strategy already
             position = position._replace(last_trade=target.weight - target.held)
-        held[key] = position
-    positions = {key: _marked(each, key, tonight) for key, each in held.items()}
-    return Followed(positions, _weights(held, tonight), reasons, orders=writer.orders)
+        yield key, position._replace(filed_shares=None, ordered_shares=0.0, ordered_amount=0.0)
+
+
+def _with_the_unread(
+    broker: BrokerFile, held: Mapping[int, HeldPosition], tonight: Tonight
+) -> BrokerFile:
+    """A symbol whose file failed keeps its value and its part, so that no other's order changes."""
+    unread = [each.symbol for key, each in held.items() if key not in tonight.targets]
+    n_parts = 1 if tonight.is_portfolio else max(broker.n_parts, len(tonight.targets) + len(unread))
+    return replace(broker, failed=[*broker.failed, *unread], n_parts=n_parts)
+
+
+def _as_filed(
+    held: Mapping[int, HeldPosition], tonight: Tonight, broker: BrokerFile, saved_at: float | None
+) -> tuple[dict[int, HeldPosition], SharesPlan]:
+    """Each position at tonight's bar, as the broker's file has it."""
+    positions = dict(held)
+    for key, target in tonight.targets.items():
+        position = positions.get(key) or HeldPosition(target.symbol, fill=target.fill)
+        positions[key] = position.on(max(target.as_of, position.as_of))._replace(
+            symbol=target.symbol
+        )
+    named = {each.symbol: each for each in positions.values()}
+    named, plan = broker.read_into(named, tonight.last_order, saved_at, tonight.as_of)
+    return {key: named[each.symbol] for key, each in positions.items()}, plan
 
 
 def _held_tonight(account: JobAccount, tonight: Tonight) -> dict[int, HeldPosition]:

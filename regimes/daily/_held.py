@@ -31,8 +31,8 @@ class HeldPosition(NamedTuple):
         The latest closes as they then stood, by their days.
     last_order, last_trade
         The number and size of that bar's latest order.
-    filed_shares, ordered_shares
-        What the broker's file last showed, and the orders in shares that it did not show yet.
+    filed_shares, ordered_shares, ordered_amount
+        What a broker's file last showed, and the orders that it did not show yet.
     """
 
     symbol: str
@@ -44,15 +44,18 @@ class HeldPosition(NamedTuple):
     closes: Mapping[str, float] = {}
     last_order: int | None = None
     last_trade: float = 0.0
-    filed_shares: float = 0.0
+    filed_shares: float | None = None
     ordered_shares: float = 0.0
+    ordered_amount: float = 0.0
 
     def on(self, day: str) -> HeldPosition:
         """As it stands when the bar of ``day`` has closed, before that bar's orders."""
         if day == self.as_of:
             return self
         fresh = self._replace(as_of=day, ordered=0.0, last_order=None, last_trade=0.0)
-        return fresh._replace(weight=0.0, ordered_shares=0.0) if self.is_round_trip else fresh
+        if not self.is_round_trip:
+            return fresh
+        return fresh._replace(weight=0.0, ordered_shares=0.0, ordered_amount=0.0)
 
     @property
     def is_round_trip(self) -> bool:

@@ -15,7 +15,9 @@ from regimes.report.sentences import _news as news
 from regimes.report.sentences import _orders as worded
 from regimes.research._changes import Event
 from regimes.research._document import Document, Row
+from regimes.research.sections._section import Section
 
+from ._broker_file import BrokerFile, LastOrder
 from ._following import Followed, Tonight, follow
 from ._labels import strategy_model
 from ._memory import JobMemory
@@ -36,9 +38,10 @@ def run_job(
     now: pd.Timestamp,
     *,
     destinations: Sequence[int] = (),
+    broker: BrokerFile | None = None,
     full: bool = False,
     one_line: bool = False,
-) -> Document:
+) -> tuple[Document, EveningResult]:
     """The study's "today" with positions, and the "orders" and "events" that are new.
 
     Unless ``full``, many symbols get brief rows: with ``one_line``, just what a line shows.
@@ -48,12 +51,12 @@ def run_job(
     without = ["records"] if one_line and not full else []
     tables = ("positions", "breadth_today", "forecasts")
     document = study.document(*tables, *own, full=full, without=without)
-    run = _Run(study, document, memory, now)
+    run = _Run(study, document, memory, now, broker)
     said = statements_of(study, document) if memory.is_ledger else {}
     with memory.writing() as database:
         outbox.subscribe(database, destinations, now)
         result = run.continue_account(database, keep(database, traded_markets(study), said, now))
-    return evening_document(study, document, result)
+    return evening_document(study, document, result), result
 
 
 def note_failure(
@@ -72,6 +75,7 @@ class _Run:
     document: Document
     memory: JobMemory
     now: pd.Timestamp
+    broker: BrokerFile | None
 
     def continue_account(
         self, database: sqlite3.Connection, recorded: Mapping[str, RecordedMarket]
@@ -87,7 +91,7 @@ class _Run:
             by_market,
         )
         account = accounts.recall(database, self.memory.path.parent, run)
-        tonight = self._tonight(account, recorded)
+        tonight = self._tonight(account, recorded, accounts.last_order(database, account.number))
         first_day = min(target.as_of for target in tonight.targets.values())
         earlier = accounts.orders_since(database, account.number, first_day)
         followed = follow(account, tonight, accounts.order_numbers(database))
@@ -96,7 +100,7 @@ class _Run:
         by_model = paper_records(database, [model for model in models.values() if model])
         papers = {symbol: by_model[model] for symbol, model in models.items() if model in by_model}
         found = self._news(account, recorded, papers)
-        events = self._store_events(database, found, followed)
+        events = self._store_events(database, found, followed, has_earlier=bool(earlier))
         accounts.remember(database, self._continued(account, followed, found, recorded), self.now)
         days = {target.symbol: target.as_of for target in tonight.targets.values()}
         return EveningResult(
@@ -127,7 +131,9 @@ class _Run:
         has_one = self.memory.is_ledger and symbol in self.study.decisions
         return recorded.models[-1].id if has_one else None
 
-    def _tonight(self, account: JobAccount, recorded: Mapping[str, RecordedMarket]) -> Tonight:
+    def _tonight(
+        self, account: JobAccount, recorded: Mapping[str, RecordedMarket], last: LastOrder | None
+    ) -> Tonight:
         targets = {recorded[s].id: each for s, each in targets_of(self.study, self.now).items()}
         return Tonight(
             targets,
@@ -136,6 +142,8 @@ class _Run:
             self.study.strategy.terms,
             self._is_portfolio,
             account.strategy == self._strategy and account.positions.keys() <= targets.keys(),
+            self.broker,
+            last,
         )
 
     def _news(
@@ -162,7 +170,12 @@ class _Run:
         return found
 
     def _store_events(
-        self, database: sqlite3.Connection, found: Mapping[str, SymbolNews], followed: Followed
+        self,
+        database: sqlite3.Connection,
+        found: Mapping[str, SymbolNews],
+        followed: Followed,
+        *,
+        has_earlier: bool,
     ) -> list[Event]:
         """Each order is an event. What lasts for days, as a failed source does, is one each day."""
         told = [(order.event, order.news) for order in followed.orders]
@@ -179,6 +192,9 @@ class _Run:
             daily.append(
                 Event("portfolio", "data", None, worded.halt(followed.obstacles), "halt", day)
             )
+        if followed.shares and followed.shares.is_old and not has_earlier:
+            text = worded.old_file(followed.shares.unfiled)
+            daily.append(Event("holdings", "data", None, text, "holdings", day))
         return events + [e for e in daily if outbox.add_event(database, e, news.news(e), self.now)]
 
     def _continued(
@@ -200,4 +216,5 @@ class _Run:
             strategy=self._strategy,
             drifts=self._is_portfolio,
             positions=followed.positions,
+            file_saved_at=self.broker.saved_at if self.broker else None,
         )

@@ -7,12 +7,15 @@ import pandas as pd
 
 from regimes.report._study import Study
 from regimes.report.sentences import _news as news
+from regimes.report.sentences import _orders as worded
 from regimes.report.sentences._conclusions import moves
 from regimes.research._changes import Event
 from regimes.research._document import Document, Row
 
+from ._broker_file import SharesPlan
 from ._flips import Flips, flips
 from ._following import Followed
+from ._held import HeldPosition
 from ._orders import Order
 from ._statements import ENTRIES
 from ._symbol_news import WATCHED
@@ -88,6 +91,20 @@ def _account(study: Study, result: EveningResult) -> Row:
         "no_order": followed.obstacles,
         "news": {symbol: list(told.said) for symbol, told in result.told.items() if told.said},
         "invested": sum(followed.weights.values()) if plan else None,
+        **_in_money(followed.shares),
+    }
+
+
+def _in_money(plan: SharesPlan | None) -> Row:
+    """What a broker's file adds."""
+    if plan is None:
+        return {"equity": None, "cash_after": None, "currency": None, "notices": []}
+    return {
+        "invested": sum(plan.weights.values()),
+        "equity": plan.account.equity,
+        "cash_after": plan.cash_after,
+        "currency": plan.account.currency,
+        "notices": [*([worded.old_file(plan.unfiled)] if plan.is_old else []), *plan.notices],
     }
 
 
@@ -98,7 +115,8 @@ def _today(
     own, key, told = study.decisions[symbol], result.markets[symbol], result.told[symbol]
     position, trade = own.target, own.trade  # for a symbol that the job has never traded
     if key in followed.weights:
-        kept, day = followed.positions[key], f"{own.positions.index[-1]:%Y-%m-%d}"
+        kept = followed.positions.get(key) or HeldPosition(symbol)
+        day = f"{own.positions.index[-1]:%Y-%m-%d}"
         position, trade = followed.weights[key], kept.on(day).last_trade
     moved = [news.news(order.event) for order in orders]
     next_close = Flips([])

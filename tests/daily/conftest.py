@@ -39,9 +39,10 @@ class Job:
 
 
 @pytest.fixture
-def job(tmp_path, monkeypatch):
+def job(tmp_path, tmp_path_factory, monkeypatch):
     job = Job()
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("REGIMES_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.delenv("REGIMES_NOTIFY", raising=False)
     monkeypatch.setattr(_calendars, "utc_now", lambda: job.now)
     return job

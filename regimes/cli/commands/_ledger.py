@@ -8,7 +8,7 @@ from regimes.cli._terminal import estimate, say, table
 from regimes.daily._ledger import Ledger
 from regimes.report import _files as files
 from regimes.report.sentences import _live as live
-from regimes.report.sentences._formats import count, number, span
+from regimes.report.sentences._formats import count, number, on_one_line, span
 from regimes.research._document import Row
 from regimes.research._method import SettingsError
 
@@ -20,11 +20,12 @@ def run(settings: Settings, sources: str | None, json: bool) -> Status:
     records, corrections = ledger.against_backtest(), ledger.corrections()
     if json:
         tables = {"live": records, "ledger": ledger.record(), "corrections": corrections}
+        tables["orders"] = ledger.orders()
         print(files.to_json({"schema": files.SCHEMA, **tables}), end="")
         return Status.DONE
     rows = sorted(records.to_dict("records"), key=lambda row: row["symbol"])
     for symbol, own in groupby(rows, lambda row: row["symbol"]):
-        say(symbol, "bold")
+        say(on_one_line(symbol), "bold")
         _print_symbol(list(own))
     say(live.RECORD_NOTE, "dim")
     if len(corrections):
@@ -42,7 +43,9 @@ def _print_symbol(rows: list[Row]) -> None:
     table(
         {
             "What": f"[{models[row['model']]}] {live.claim(row)}",
-            **{name.capitalize(): f"{row[name]:,}" for name in ("scored", "waiting", "late")},
+            "Since": f"{row['first']:%Y-%m-%d}",
+            "Scored": live.scored(row),
+            **{name.capitalize(): f"{row[name]:,}" for name in ("waiting", "late")},
             "Live (95%)": estimate(row, "live", style),
             "Backtest": number(row["backtest"], style),
             "Allowed": span(row, "allowed", style).replace("no interval", "n/a"),

@@ -4,24 +4,32 @@ import logging
 import os
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from regimes.cli._inputs import chosen_strategy, load, with_context
+from _regimes_base.writing import write_together
+from regimes.cli._holdings import chosen_holdings
+from regimes.cli._inputs import check_out, chosen_strategy, load, with_context
 from regimes.cli._running import Status
 from regimes.cli._settings import Settings
+from regimes.daily._account import OrderRules, orders_csv
 from regimes.daily._alerts import Alerts
+from regimes.daily._broker_file import BrokerFile, open_orders
 from regimes.daily._freshness import marked_if_behind, on_finished_bars, refuse_future_bar
 from regimes.daily._job import note_failure, run_job
 from regimes.daily._ledger import Ledger
 from regimes.daily._memory import JobMemory
-from regimes.data import DataError, Market
+from regimes.daily._results import EveningResult
+from regimes.data import DataError, Holdings, Market
 from regimes.data import _calendars as calendars
 from regimes.report._files import json_text
 from regimes.report._study import Study
+from regimes.report.sentences._orders import when
 from regimes.research._document import Document
 from regimes.research._policies import DEFAULT_STRATEGY
 
 NOTIFY_VARIABLE = "REGIMES_NOTIFY"
+ORDERS_FILE = "orders.csv"
 
 logger = logging.getLogger("regimes.daily")
 
@@ -29,18 +37,27 @@ logger = logging.getLogger("regimes.daily")
 def run(
     settings: Settings, json: bool, portfolio: bool, only_changes: bool, notify: list[str] | None
 ) -> Status:
-    alerts, study = _alerts(notify), _study(settings, portfolio)
-    memory, now = _memory(settings), calendars.utc_now()
-    document = run_job(
-        study, memory, now, destinations=alerts.keys, full=settings.full, one_line=not json
+    alerts, holdings = _alerts(notify), chosen_holdings(settings)
+    if holdings is not None:
+        check_out(settings, ORDERS_FILE)
+    study, memory, now = _study(settings, portfolio), _memory(settings), calendars.utc_now()
+    document, result = run_job(
+        study,
+        memory,
+        now,
+        destinations=alerts.keys,
+        broker=holdings and _broker_file(settings, holdings, study),
+        full=settings.full,
+        one_line=not json,
     )
+    _write_orders(settings.out / ORDERS_FILE, result)
     if json and settings.ledger:
         record = Ledger(settings.ledger).record()
         document = replace(document, tables=document.tables | {"ledger": record})
     if not (only_changes and document.tables["events"].empty):
         _print(document, json, only_changes)
     all_sent, today = alerts.send(memory.path, now), document.tables["today"]
-    if not all_sent or today["series_is_behind"].any():
+    if not all_sent or today["series_is_behind"].any() or result.followed.is_halted:
         return Status.INCOMPLETE
     return Status.of(document)
 
@@ -92,6 +109,26 @@ def _study(settings: Settings, as_portfolio: bool) -> Study:
             )
         markets = on_finished_bars(markets)
     return Study.of(inputs._replace(markets=markets, failures=failures), strategy, settings.workers)
+
+
+def _broker_file(settings: Settings, holdings: Holdings, study: Study) -> BrokerFile:
+    rules = OrderRules(settings.min_trade, settings.fractions, settings.cost_bps)
+    inputs = study.inputs
+    return BrokerFile(holdings, rules, inputs.markets, list(inputs.failures), inputs.n_sources)
+
+
+def _write_orders(path: Path, result: EveningResult) -> None:
+    if (plan := result.followed.shares) is None:
+        return
+    found = list(open_orders(plan, result.earlier_orders, result.followed.orders))
+    text = orders_csv(
+        [in_shares for _, in_shares in found],
+        plan.account.currency,
+        order=[order.number for order, _ in found],
+        amends=[order.amends or "" for order, _ in found],
+        when=[when(order._asdict()) for order, _ in found],
+    )
+    write_together({path: text})
 
 
 def _print(document: Document, json: bool, only_changes: bool) -> None:

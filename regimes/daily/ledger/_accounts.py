@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from regimes.daily._broker_file import LastOrder
 from regimes.daily._held import HeldPosition
 from regimes.daily._orders import Order
 from regimes.research._changes import Snapshot
@@ -114,6 +115,13 @@ def add_orders(
         insert(
             database, "orders", id=row.pop("number"), account=account, **row, given_at=stamp(now)
         )
+
+
+def last_order(database: sqlite3.Connection, account: int) -> LastOrder | None:
+    """When an account's latest order was given."""
+    query = "SELECT as_of, given_at FROM orders WHERE account = ? ORDER BY as_of DESC, id DESC"
+    row = database.execute(query, (account,)).fetchone()
+    return row and LastOrder(row[0], pd.Timestamp(row[1]))
 
 
 def orders_since(database: sqlite3.Connection, account: int, day: str) -> list[Order]:

@@ -43,7 +43,7 @@ def news(event: Event) -> str:
         case "data", _ if isinstance(before, float):
             return f"The move of {subject} was corrected from {before:+.2%} to {after:+.2%}."
         case "failure", _:
-            return f"The run failed, and gave no orders. {after}"
+            return f"The run failed. {after}"
     return str(after)
 
 

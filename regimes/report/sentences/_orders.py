@@ -37,7 +37,7 @@ def amount(order: Row) -> str:
     """Such as "sell 200% of equity", or "buy 12 shares (about 5,100.00)"."""
     if order["shares"] is None:
         return f"{size(order['trade'])} of equity"
-    shares = np.format_float_positional(abs(order["shares"]), 6, trim="-")
+    shares = _count(order["shares"])
     noun = "share" if shares == "1" else "shares"
     return f"{_side(order['shares'])} {shares} {noun} (about {price(abs(order['amount']))})"
 
@@ -77,6 +77,31 @@ def halt(obstacles: Mapping[str, str]) -> str:
         f"The portfolio is not traded, because {symbol} holds it up: {reason}.{others} Run again "
         "when the prices are in. To sell a symbol that has gone, drop it from the sources."
     )
+
+
+def old_file(unfiled: Mapping[str, float]) -> str:
+    """That the broker's file cannot show the last orders, and what is made of that."""
+    said = "The holdings file is older than the last order"
+    if not unfiled:
+        return f"{said}. If you have placed that, export the file again before you trade."
+    each = [f"{_side(shares)} {_count(shares)} {symbol}" for symbol, shares in unfiled.items()]
+    return (
+        f"{said}, so the orders that it lacks are counted as filled: {listed(each, _MOST_NAMED)}. "
+        "Do not place them twice. Export the file again to order from what you really hold."
+    )
+
+
+def in_money(account: Row) -> str:
+    """What the orders were sized by, from a broker's file."""
+    unit = f" {account['currency']}" if account["currency"] else ""
+    return (
+        f"The cash and the strategy's symbols are worth {account['equity']:,.2f}{unit}. After the "
+        f"orders, about {account['cash_after']:,.2f}{unit} is in cash."
+    )
+
+
+def _count(shares: float) -> str:
+    return np.format_float_positional(abs(shares), 6, trim="-")
 
 
 def _side(trade: float) -> str:

@@ -1,0 +1,180 @@
+"""Orders in shares: what is held is the broker's file, and the orders that it does not show yet."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import pandas as pd
+
+from regimes.data import Holdings, Market
+from regimes.data.holdings._valuation import AccountValue, value_account
+
+from ._account import OrderRules, ShareOrder, account_orders
+from ._held import HeldPosition
+from ._orders import Order, OrderWriter
+from ._targets import Target
+
+
+class LastOrder(NamedTuple):
+    """The bar of an account's latest order, and the moment at which it was given."""
+
+    as_of: str
+    given_at: pd.Timestamp
+
+
+class SharesPlan(NamedTuple):
+    """The ``account`` before tonight's orders, and what they leave.
+
+    Attributes
+    ----------
+    weights
+        Of the whole account, after the orders.
+    unfiled
+        By symbol, the shares that earlier runs ordered and the file does not show.
+    is_old
+        Whether the file is older than the last order.
+    """
+
+    account: AccountValue
+    cash_after: float
+    weights: dict[str, float]
+    unfiled: dict[str, float]
+    is_old: bool
+    notices: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class BrokerFile:
+    """An account's ``holdings``, and how orders for it are sized.
+
+    Attributes
+    ----------
+    failed
+        The strategy's symbols that have no prices tonight.
+    n_parts
+        Symbols that are traded alone each have one of so many equal parts of the equity.
+    """
+
+    holdings: Holdings
+    rules: OrderRules
+    markets: Mapping[str, Market]
+    failed: Sequence[str]
+    n_parts: int
+
+    @property
+    def saved_at(self) -> float | None:
+        """In seconds."""
+        return self.holdings.saved_at and self.holdings.saved_at.timestamp()
+
+    def read_into(
+        self,
+        positions: Mapping[str, HeldPosition],
+        last: LastOrder | None,
+        last_saved_at: float | None,
+        as_of: str,
+    ) -> tuple[dict[str, HeldPosition], SharesPlan]:
+        """The ``positions`` as the file has them, counting the orders since as filled.
+
+        ``last_saved_at`` is that of the file which the last run read.
+        """
+        filed = value_account(self.holdings, self.markets, self.failed)
+        cannot_show, may_not_show = self._age(last, last_saved_at, as_of)
+        read = {
+            symbol: _unfiled(each, filed, cannot_show, may_not_show)
+            for symbol, each in positions.items()
+        }
+        unfiled = {symbol: p.ordered_shares for symbol, p in read.items() if p.ordered_shares}
+        account = value_account(self.holdings, self.markets, self.failed, unfiled)
+        gains = (
+            n * account.prices.get(s, math.nan) - read[s].ordered_amount for s, n in unfiled.items()
+        )
+        account = replace(account, cash=account.cash + math.fsum(filter(math.isfinite, gains)))
+        weights = account.weights
+        read = {s: p._replace(weight=self.n_parts * weights.get(s, 0.0)) for s, p in read.items()}
+        is_old = bool(unfiled) or (
+            may_not_show and all(p.filed_shares is None for p in positions.values())
+        )
+        return read, SharesPlan(account, account.cash, weights, unfiled, is_old, account.notices)
+
+    def order(
+        self,
+        positions: dict[str, HeldPosition],
+        targets: Sequence[Target],
+        plan: SharesPlan,
+        writer: OrderWriter,
+    ) -> SharesPlan:
+        """Write the orders that reach ``targets``, sales first, and move the positions on."""
+        account, by_symbol = plan.account, {target.symbol: target for target in targets}
+        wanted = {symbol: target.weight / self.n_parts for symbol, target in by_symbol.items()}
+        found, weights = account_orders(account, wanted, self.rules), dict(plan.weights)
+        for symbol, _, _, shares, price, amount in found.orders:
+            weights[symbol] += amount / (account.equity or math.nan)
+            position = writer.order(
+                positions[symbol]._replace(fill=by_symbol[symbol].fill),
+                self.n_parts * weights[symbol],
+                waits=by_symbol[symbol].waits,
+                shares=shares,
+                price=price,
+                amount=amount,
+            )
+            positions[symbol] = position._replace(
+                ordered_shares=round(position.ordered_shares + shares, 6),
+                ordered_amount=position.ordered_amount + amount,
+            )
+        for symbol in by_symbol.keys() - account.doubtful.keys() if weights else ():
+            # Whole shares come as near to the target as they can.
+            positions[symbol] = positions[symbol]._replace(weight=by_symbol[symbol].weight)
+        notices = *found.notices, *plan.notices
+        return plan._replace(cash_after=found.cash_after, weights=weights, notices=notices)
+
+    def _age(
+        self, last: LastOrder | None, last_saved_at: float | None, as_of: str
+    ) -> tuple[bool, bool]:
+        """Whether the file cannot show the last order, and whether it may not."""
+        if last is None:
+            return False, False
+        day, saved_at = self.holdings.as_of, self.saved_at
+        is_dated_before = day is not None and f"{day:%Y-%m-%d}" < last.as_of
+        is_saved_before = saved_at is not None and saved_at < last.given_at.timestamp()
+        is_not_new = (
+            saved_at is not None and last_saved_at is not None and saved_at <= last_saved_at
+        )
+        cannot_show = is_dated_before or is_not_new
+        return cannot_show, cannot_show or is_saved_before or last.as_of >= as_of
+
+
+def _unfiled(
+    position: HeldPosition, filed: AccountValue, cannot_show: bool, may_not_show: bool
+) -> HeldPosition:
+    """With the shares in the file, and those that were ordered but are not in it."""
+    shares, was = filed.shares_in_file.get(position.symbol, 0.0), position.filed_shares
+    if was is None or not (cannot_show or (may_not_show and shares == was)):
+        return position._replace(filed_shares=shares, ordered_shares=0.0, ordered_amount=0.0)
+    price = filed.prices.get(position.symbol, 0.0)
+    return position._replace(
+        filed_shares=shares,
+        ordered_shares=round(position.ordered_shares + was - shares, 6),
+        ordered_amount=position.ordered_amount + (was - shares) * price,
+    )
+
+
+def open_orders(
+    plan: SharesPlan, earlier: Sequence[Order], new: Sequence[Order]
+) -> Iterator[tuple[Order, ShareOrder]]:
+    """This bar's orders that the file does not show, sales first, as orders.csv has them."""
+    account = plan.account
+    unfiled = [each for each in earlier if each.shares and each.symbol in plan.unfiled]
+    held = dict(account.shares)
+    for order in unfiled:
+        held[order.symbol] -= order.shares or 0.0
+    for order in sorted([*unfiled, *new], key=lambda order: (order.trade > 0, order.number)):
+        symbol, shares = order.symbol, order.shares or 0.0
+        name, before = account.broker_names.get(symbol, symbol), held.get(symbol, 0.0)
+        yield (
+            order,
+            ShareOrder(symbol, name, before, shares, order.price or 0.0, order.amount or 0.0),
+        )
+        held[symbol] = before + shares

@@ -1,0 +1,110 @@
+"""With a broker's file the job orders shares, and nobody buys twice."""
+
+import json
+import os
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import regimes
+
+CLOSES = pd.DataFrame(
+    {
+        name: regimes.synthetic_prices(330, random_state=seed, start="2020-01-06")["close"] / 10
+        for seed, name in enumerate(("AAA", "BBB"))
+    }
+)
+SETTINGS = "sources = 'x.csv'\nholdings = 'held.csv'\nout = '.'\ncost_bps = 0\n"
+MIX = "[portfolio]\nweights = { AAA = 0.6, BBB = 0.4 }\n"
+
+
+def export(job, cash, **shares):
+    rows = "".join(f"{symbol},{count}\n" for symbol, count in shares.items())
+    Path("held.csv").write_text(f"Symbol,Shares\n{rows}Cash,{cash}\n")
+    os.utime("held.csv", (job.now.timestamp(),) * 2)
+
+
+def orders(job):
+    found = json.loads(job.run("today --config job.toml --json").stdout)
+    return {order["symbol"]: order["shares"] for order in found["orders"]}
+
+
+@pytest.fixture
+def account(job):
+    Path("job.toml").write_text(SETTINGS + MIX)
+    job.save(CLOSES[:320])
+    export(job, 1000, BBB=500, OTHER=7)
+    return job
+
+
+def test_the_orders_are_the_targets_less_the_file_with_sales_first(account):
+    price = CLOSES.iloc[319]
+    equity = 1000 + 500 * price["BBB"]
+    found = account.json("today --config job.toml")
+    sale, purchase = found["orders"]
+    assert (sale["symbol"], sale["shares"]) == ("BBB", round(0.4 * equity / price["BBB"] - 500))
+    assert purchase["shares"] == pytest.approx(0.6 * equity / price["AAA"] - 1, abs=1)
+    assert purchase["trade"] == pytest.approx(purchase["shares"] * price["AAA"] / equity)
+    assert found["account"][0]["equity"] == pytest.approx(equity)
+    assert 0 <= found["account"][0]["cash_after"] < price.sum()
+    assert "OTHER" in " ".join(found["account"][0]["notices"])
+    written = pd.read_csv("orders.csv")
+    assert written["shares"].tolist() == [sale["shares"], purchase["shares"]]
+    assert written["order"].tolist() == [1, 2]
+
+
+def test_a_rerun_orders_nothing_and_keeps_the_file_of_orders(account):
+    assert orders(account)
+    written = Path("orders.csv").read_text()
+    assert account.run("today --config job.toml --only-changes").stdout == ""
+    assert "older than the last order" in account.run("today --config job.toml").stdout
+    assert Path("orders.csv").read_text() == written
+
+
+@pytest.mark.slow
+def test_an_old_file_is_named_and_gives_the_orders_of_a_new_one(account):
+    first, price = orders(account), CLOSES.iloc[319]
+    account.save(CLOSES[:329])
+    said = account.run("today --config job.toml --only-changes").stdout
+    assert "older than the last order" in said
+    from_the_old = pd.read_csv("orders.csv")
+
+    cash = 1000 - sum(price[symbol] * shares for symbol, shares in first.items())
+    export(account, cash, AAA=first["AAA"], BBB=500 + first["BBB"])
+    assert "older" not in account.run("today --config job.toml --ledger new.db").stdout
+    columns = ["symbol", "held", "shares"]
+    assert len(from_the_old)
+    assert pd.read_csv("orders.csv")[columns].equals(from_the_old[columns])
+
+
+def test_orders_that_a_newer_file_shows_unfilled_are_given_again(account):
+    first = orders(account)
+    account.save(CLOSES[:321])
+    export(account, 1000, BBB=500)
+    assert orders(account) == pytest.approx(first, rel=0.05)
+
+
+def test_a_corrected_close_orders_the_difference_in_shares(job):
+    Path("job.toml").write_text(SETTINGS + "[backtest]\nrule = 'follow_through'\nlong_only = true")
+    wrong = CLOSES[["AAA"]][:320].copy()
+    wrong.iloc[-1] = wrong.iloc[-2] * 1.01
+    job.save(
+        wrong.assign(BBB=CLOSES["BBB"].iloc[0] - CLOSES["BBB"][:320].diff().abs().cumsum() / 99)
+    )
+    export(job, 10_000)
+    bought = orders(job)
+    assert bought == {"AAA": 5000 // wrong["AAA"].iloc[-1]}  # each has half of the equity
+    prices = pd.read_csv("x.csv", index_col=0, parse_dates=True)
+    prices.iloc[-1, 0] = prices.iloc[-2, 0] * 0.99
+    job.save(prices)
+    (order,) = job.json("today --config job.toml")["orders"]
+    assert (order["shares"], order["amends"]) == (-bought["AAA"], 1)
+
+
+def test_a_failed_source_leaves_the_others_part_as_it_was(job):
+    job.save(CLOSES["AAA"][:320].rename("close"), "AAA.csv")
+    export(job, 10_000)
+    result = job.run("today AAA.csv BBB.csv --rule buy-and-hold --holdings held.csv --json")
+    (order,) = json.loads(result.stdout)["orders"]
+    assert (result.exit_code, order["shares"]) == (3, 5000 // CLOSES["AAA"].iloc[319])

@@ -1,4 +1,4 @@
-"""The daily job after ten years of ledger, and how often it acts or warns for no reason.
+"""The daily job after ten years of ledger, and how often it warns that a rule has failed.
 
 ``python -m benchmarks.daily`` prints those rates.
 """
@@ -68,41 +68,6 @@ RACES = [
 ]
 
 
-def takes_a_position(prices: pd.DataFrame, looks: range) -> bool:
-    """Whether the job, with no rule set, holds anything at one of these closes."""
-    labels = regimes.QuantileDetector().detect(prices).labels
-    reverting = strategies.mean_reversion(prices)
-    gross = (reverting.shift() * prices["close"].pct_change()).to_numpy()
-    t = {name: _running_t(gross, (labels.shift() == name).to_numpy()) for name in ("low", "high")}
-
-    def test(regime: str, day: int) -> strategies.EdgeTest:
-        close, winner = prices["close"].iloc[: day + 1], np.sign(t[regime][day]) * reverting
-        return strategies.edge_test(close, winner.iloc[: day + 1], where=labels == regime)
-
-    # A study of every day would take hours, so it is made only where cheaper tests allow an edge.
-    for day in looks:
-        regime = labels.iloc[day]
-        other = "low" if regime == "high" else "high"
-        size, other_size = abs(t[regime][day]), abs(t[other][day])
-        if size < 1.9 or max(size, other_size) < 2.15:
-            continue
-        own = test(regime, day)
-        if own.verdict(own.p_edge * (1 if other_size > 2.15 else 2)) == "edge":
-            edges = regimes.study({"x": prices.iloc[: day + 1]}).edges.set_index("regime")
-            if edges.loc[regime, "verdict"] == "edge":
-                return True
-    return False
-
-
-def _running_t(results: np.ndarray, inside: np.ndarray) -> np.ndarray:
-    """Nearly each day's Newey-West t, on the days inside until then."""
-    own = results[inside]
-    total, n = own.cumsum(), np.arange(1, len(own) + 1)
-    weights = np.r_[1, 2 * (1 - np.arange(1, 11) / 11)]
-    variance = (own * np.convolve(own, weights)[: len(own)]).cumsum() - weights.sum() * total**2 / n
-    return np.r_[0, total / np.sqrt(variance.clip(1e-12))][inside.cumsum()]
-
-
 def is_flagged(seed: int, edge_after: float, n_days: int) -> bool:
     """Whether mean reversion that earned 15 bp a day is called worse in ``n_days`` of looks."""
     prices = regimes.synthetic_prices(5000 + n_days, edge_bps=15, random_state=seed)
@@ -118,14 +83,7 @@ def is_flagged(seed: int, edge_after: float, n_days: int) -> bool:
 
 
 def run_rates(n_markets: int = 400) -> None:
-    """Print both rates, on simulated markets with drift, fat tails and volatility that clusters."""
-    header("History at the start", "Looks for ten years", "No-edge markets ever traded")
-    for history, step in ((4480, 1), (4480, 21), (1260, 1)):
-        looks = range(history, history + TEN_YEARS, step)
-        markets = (regimes.synthetic_prices(looks.stop, random_state=s) for s in range(n_markets))
-        share = np.mean([takes_a_position(prices, looks) for prices in markets])
-        row(f"{history:,} days", "daily" if step == 1 else "monthly", f"{share:.1%}")
-    print()
+    """Print the rates, on simulated markets with drift, fat tails and volatility that clusters."""
     header("An edge of 15 bp a day becomes", "Called worse within a year")
     for edge_after in (15, 0, -15):
         share = np.mean([is_flagged(seed, edge_after, 252) for seed in range(n_markets)])

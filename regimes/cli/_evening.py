@@ -17,6 +17,7 @@ from regimes.report.sentences import _positions as positions
 from regimes.report.sentences import _regime as regime
 from regimes.report.sentences import _risk as risk
 from regimes.report.sentences import _universe as universe
+from regimes.report.sentences._account import with_record
 from regimes.report.sentences._setup import common_bar
 from regimes.research._changes import Event
 from regimes.research._document import Document, Row
@@ -49,7 +50,7 @@ def print_all(document: Document) -> None:
     is_many, events = len(rows) > MOST_SYMBOLS_IN_DETAIL, _events(document)
     _print_orders(document, account)
     _section("What changed", _changes(account, rows, events))
-    _section("What it can lose", evening.losses(rows))
+    _section("What it can lose", _losses(document, rows))
     if is_many:
         _print_many(document, rows, events)
     else:
@@ -148,6 +149,13 @@ def _changes(account: Row, rows: list[Row], events: dict[str, list[Event]]) -> l
     elif told:
         said.append("There is nothing new since the last run.")
     return said or [evening.no_news(rows)]
+
+
+def _losses(document: Document, rows: list[Row]) -> list[str]:
+    if "portfolio_risk" not in document.tables:
+        return evening.losses(rows)
+    (whole,) = document.rows("portfolio_risk")
+    return [with_record(whole), *whole["notices"]]
 
 
 def _print_many(document: Document, rows: list[Row], events: dict[str, list[Event]]) -> None:

@@ -1,26 +1,20 @@
-"""What a ledger knows a strategy by: all the settings that decide its positions, in words.
-
-Ledgers hold these words, and other words would start a new record. So they never change.
-"""
+"""What a ledger knows a strategy by: all the settings that decide its positions, in words."""
 
 from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
 import strategies
-from _regimes_base.wording import capitalised, listed
+from _regimes_base.wording import listed
 from regimes.detectors import detector_name
 from regimes.forecasts import Forecast
 from regimes.report._study import Study
-from regimes.research._portfolio import TradedPortfolio, leading_market
-from regimes.research._strategy import Strategy
-from strategies.rules import name_of
+from regimes.research._portfolio import TradedPortfolio
 
 from ._recipes import model_of
 from .ledger._statements import ModelIdentity
 
 _MOST_NAMED = 25  # the members of a larger universe come and go
-_WEIGHTINGS = {"equal": "equal shares", "equal_risk": "shares of equal risk"}
 
 
 def strategy_model(study: Study) -> ModelIdentity:
@@ -29,7 +23,7 @@ def strategy_model(study: Study) -> ModelIdentity:
     detector = strategy.detector if strategy.needs_regimes else None
     since = strategy.method.evaluate_from if strategy.is_default else None
     name = f"{strategy.name} since {since}" if since else strategy.name
-    parts = [*(_portfolio(strategy, traded) if traded else [name]), *_terms(strategy.terms)]
+    parts = [*(_portfolio(traded) if traded else [name]), *_terms(strategy.terms)]
     answers = _answers_read(study)
     if detector is None and any(answer.uses_regimes for answer in answers):
         detector = strategy.detector
@@ -47,27 +41,9 @@ def _answers_read(study: Study) -> list[Forecast]:
     return [each for name, each in next(iter(study.parts.values())).answers.items() if name in read]
 
 
-def _portfolio(strategy: Strategy, traded: TradedPortfolio) -> Iterator[str]:
+def _portfolio(traded: TradedPortfolio) -> Iterator[str]:
     plan, symbols = traded.plan, sorted(traded.inputs.markets)
-    if callable(plan.weights):
-        yield f"The weights of {name_of(plan.weights)}"
-    else:
-        yield capitalised(strategy.name.replace("_", " "))
-        if strategy.needs_regimes:
-            has_leader = plan.regime_of or plan.weights_by_regime
-            whose = leading_market(plan, traded.inputs).name if has_leader else "each symbol"
-            yield f"by the regimes of {whose}"
-        named = _WEIGHTINGS.get(plan.weighting, f"weights of {plan.weighting.replace('_', ' ')}")
-        yield f"in {named if plan.weights is None else 'fixed shares'}"
-    if plan.top:
-        yield f"the strongest {plan.top} by {plan.ranking}"
-    if plan.target_volatility:
-        yield f"aiming at a volatility of {100 * plan.target_volatility:g}%"
-    if plan.band:
-        looking = f", looking {plan.rebalance}" if plan.rebalance else ""
-        yield f"traded when {100 * plan.band:g} points off{looking}"
-    elif plan.rebalance or not callable(plan.weights):
-        yield f"traded {plan.rebalance or 'at every close'}"
+    yield traded.description.removesuffix(".")
     if plan.weights_by_regime:
         for regime, table in plan.weights_by_regime.items():
             yield from (f"{symbol} {weight:g} in {regime}" for symbol, weight in table.items())

@@ -9,6 +9,7 @@ from regimes.report._study import Study
 from regimes.report.sentences import _news as news
 from regimes.report.sentences import _orders as worded
 from regimes.report.sentences._conclusions import moves
+from regimes.research._account_risk import AccountRisk
 from regimes.research._changes import Event
 from regimes.research._document import Document, Row
 
@@ -23,7 +24,7 @@ from .ledger._accounts import ToldNews
 
 MOST_SYMBOLS_IN_DETAIL = 10
 
-_WORKING_TABLES = (ENTRIES.name, WATCHED.name, "breadth", "positions", "strategy")
+_WORKING_TABLES = (ENTRIES.name, WATCHED.name, "breadth", "positions", "strategy", "portfolio_risk")
 _RUINED = "The backtest of this rule lost everything, so it holds nothing."
 
 
@@ -49,6 +50,7 @@ class EveningResult:
     events: Sequence[Event]
     told: Mapping[str, ToldNews]
     papers: Mapping[str, Row]
+    risk: AccountRisk | None
     is_first: bool
     is_changed: bool
 
@@ -66,6 +68,8 @@ def evening_document(study: Study, document: Document, result: EveningResult) ->
         for symbol, row in document.by_symbol("today").items()
         if symbol in study.decisions
     )
+    if result.risk is not None:
+        tables |= result.risk.tables(in_full=False)
     tables["account"] = pd.DataFrame([_account(study, result)])
     tables["orders"] = _orders(result.followed.orders)
     tables["earlier_orders"] = _orders(result.earlier_orders)

@@ -141,6 +141,10 @@ class Study(Result):
             if self.traded_portfolio is None:
                 return None
             held = HeldWeights.of_portfolio(self.traded_portfolio)
+        return self.risk_of(held)
+
+    def risk_of(self, held: HeldWeights) -> AccountRisk | None:
+        """What these weights of the study's markets could lose; None if that cannot be told."""
         rows = self._tables.tables([VARIANCES], ())[VARIANCES.name]
         variances = {
             symbol: pd.DataFrame(each, self[symbol].market.prices.index)

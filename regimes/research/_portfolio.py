@@ -30,7 +30,7 @@ from ._workers import Workers
 
 logger = logging.getLogger("regimes.research")
 
-_WEIGHTINGS = {"equal": "equal shares", "equal_risk": "shares of equal risk"}
+_WEIGHTINGS = {"equal": "equal weights"}
 
 
 class TradedPortfolio(NamedTuple):
@@ -203,7 +203,7 @@ def _once_labelled(signals: Signals) -> DecidedPositions:
 def _description(strategy: Strategy, plan: PortfolioPlan, inputs: Inputs) -> str:
     """The rule and the options, in a sentence."""
     if callable(plan.weights):
-        parts = [f"The weights of {name_of(plan.weights)}"]
+        parts = [f"Weighted by your function {name_of(plan.weights)}"]
     else:
         parts = [capitalised(strategy.name.replace("_", " "))]
         if strategy.needs_regimes:
@@ -213,7 +213,7 @@ def _description(strategy: Strategy, plan: PortfolioPlan, inputs: Inputs) -> str
         if plan.top:
             parts.append(f"in the strongest {plan.top} by {plan.ranking}")
         named = _WEIGHTINGS.get(plan.weighting, f"weights of {plan.weighting.replace('_', ' ')}")
-        fixed = "each regime's own weights" if plan.weights_by_regime else "fixed shares"
+        fixed = "each regime's own weights" if plan.weights_by_regime else "fixed weights"
         parts.append(f"in {named if plan.weights is None else fixed}")
     if plan.target_volatility:
         parts.append(f"aiming at a volatility of {100 * plan.target_volatility:g}%")

@@ -31,7 +31,7 @@ _INITIALS = {"mean_reversion": "MR", "follow_through": "FT"}
 
 def run(settings: Settings) -> Status:
     check_out(settings, *files.STUDY_FILES)
-    strategy, more = chosen_strategy(settings, DEFAULT_STRATEGY), _live_record(settings)
+    strategy, ledger = chosen_strategy(settings, DEFAULT_STRATEGY), _ledger(settings)
     with ExitStack() as drawing:
         drawer = drawing.enter_context(drawing_workers(settings.jobs, 1))  # it starts as we read
         inputs, holdings = with_holdings(settings)
@@ -41,7 +41,9 @@ def run(settings: Settings) -> Status:
         if is_many:
             study.document(full=settings.full)
             drawer = drawing.enter_context(drawing_workers(settings.jobs, len(study.parts)))
-        more |= split_returns(settings, strategy, inputs)[0]
+        more = split_returns(settings, strategy, inputs)[0]
+        if ledger is not None:
+            more["live"] = ledger.against_backtest(markets=inputs.markets.values())
         document = study.write(settings.out, settings.title, drawer, more, settings.full)
 
     _print(document)
@@ -57,15 +59,15 @@ def run(settings: Settings) -> Status:
     return Status.of(document)
 
 
-def _live_record(settings: Settings) -> dict[str, pd.DataFrame]:
+def _ledger(settings: Settings) -> Ledger | None:
     if (ledger := settings.ledger) is None:
-        return {}
+        return None
     if ledger.exists():
-        return {"live": Ledger(ledger).against_backtest()}
+        return Ledger(ledger)
     if "ledger" in settings.typed:
         raise SettingsError(f"There is no ledger at {ledger}. Check the name, or drop --ledger.")
     say(f"There is no live record yet: `regimes today` will start it in {ledger}.", "dim")
-    return {}
+    return None
 
 
 def _print_positions(rows: list[Row]) -> None:

@@ -18,6 +18,13 @@ from ._statements import ModelIdentity
 _REVISED = 0.01
 _RELATIVE_NOISE = 1e-3
 _HOLIDAYS = np.timedelta64(10, "D")  # a market with no entry for longer has left its portfolio
+# A label is a sentence that users read. A record goes on when that is reworded.
+_FORMER_WORDS = {
+    ", in equal shares": ", in equal weights",
+    ", in shares of equal risk": ", in weights of equal risk",
+    ", in fixed shares": ", in fixed weights",
+    "The weights of ": "Weighted by your function ",
+}
 
 
 class KnownModel(NamedTuple):
@@ -35,7 +42,7 @@ def identify(database: sqlite3.Connection, market: int, model: ModelIdentity) ->
     ).fetchall()
     matches = []
     for key, name, label, recipe, outputs in rows:
-        if label != model.label:
+        if _in_todays_words(label) != model.label:
             continue
         if model.outputs is None:
             return KnownModel(key, name)
@@ -69,7 +76,8 @@ def portfolio_label(database: sqlite3.Connection, label: str, members: set[int])
     query = """SELECT label, market, (SELECT max(as_of) FROM runs WHERE model = models.id)
         FROM models WHERE role = 'book'"""
     last_days: dict[str, dict[int, np.datetime64]] = defaultdict(dict)
-    for known, market, as_of in database.execute(query):
+    for stored, market, as_of in database.execute(query):
+        known = _in_todays_words(stored)
         if re.fullmatch(rf"{re.escape(label)}( \(\d+\))?", known):
             last_days[known][market] = np.datetime64(as_of, "D")
 
@@ -82,6 +90,12 @@ def portfolio_label(database: sqlite3.Connection, label: str, members: set[int])
     if nearest is not None and share_in_common(nearest) > 0.5:
         return nearest
     return unused_name(label, set(last_days))
+
+
+def _in_todays_words(label: str) -> str:
+    for former, words in _FORMER_WORDS.items():
+        label = label.replace(former, words)
+    return label
 
 
 def _is_revision(model: ModelIdentity, different: float) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import sqlite3
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,13 +13,13 @@ from regimes.detectors import detector_name
 from regimes.report._study import Study
 from regimes.report.sentences import _news as news
 from regimes.report.sentences import _orders as worded
-from regimes.research._account_risk import AccountRisk, HeldWeights
 from regimes.research._changes import Event
 from regimes.research._document import Document, Row
 
 from ._broker_file import BrokerFile, LastOrder
 from ._following import Followed, Tonight, follow
 from ._labels import strategy_model
+from ._losses import keep_risk, risk_after
 from ._memory import JobMemory
 from ._results import MOST_SYMBOLS_IN_DETAIL, EveningResult, evening_document
 from ._statements import ENTRIES, statements_of, traded_markets
@@ -28,11 +27,10 @@ from ._symbol_news import WATCHED, SymbolNews, snapshots, symbol_news
 from ._targets import targets_of
 from .ledger import _accounts as accounts
 from .ledger import _outbox as outbox
-from .ledger._account_risk import PORTFOLIO, keep_account_risk
+from .ledger._account_risk import PORTFOLIO
 from .ledger._accounts import JobAccount, JobRun, ToldNews
 from .ledger._keeping import RecordedMarket, keep
 from .ledger._record import paper_records
-from .ledger._statements import Entry, ModelIdentity
 
 
 def run_job(
@@ -103,10 +101,12 @@ class _Run:
         by_model = paper_records(database, [model for model in models.values() if model])
         papers = {symbol: by_model[model] for symbol, model in models.items() if model in by_model}
         found = self._news(account, recorded, papers)
-        risk = self._account_risk(followed, recorded)
         events = self._store_events(database, found, followed, has_earlier=bool(earlier))
+        risk = risk_after(self.study, followed, recorded)
         if risk is not None and not followed.is_halted:
-            events += self._keep_risk(database, account.number, risk, recorded)
+            for breach in keep_risk(database, account.number, risk, recorded):
+                outbox.add_event(database, breach, news.news(breach), self.now)
+                events.append(breach)
         accounts.remember(database, self._continued(account, followed, found, recorded), self.now)
         days = {target.symbol: target.as_of for target in tonight.targets.values()}
         return EveningResult(
@@ -152,43 +152,6 @@ class _Run:
             self.broker,
             last,
         )
-
-    def _account_risk(
-        self, followed: Followed, recorded: Mapping[str, RecordedMarket]
-    ) -> AccountRisk | None:
-        """Of the holdings or the portfolio, as tonight's orders leave them."""
-        markets, plan = traded_markets(self.study), followed.shares
-        if plan is not None:
-            weights, worth = plan.weights, (plan.account.equity or math.nan, plan.account.currency)
-        elif followed.is_halted and any(followed.weights.values()):
-            weights = {s: followed.weights.get(each.id, 0.0) for s, each in recorded.items()}
-            worth = math.nan, None
-        else:
-            return self.study.account_risk
-        held = pd.Series({s: weights[s] for s in markets if weights.get(s)}, dtype=float)
-        if held.empty:
-            return None
-        return self.study.risk_of(HeldWeights({s: markets[s] for s in held.index}, held, *worth))
-
-    def _keep_risk(
-        self,
-        database: sqlite3.Connection,
-        account: int,
-        risk: AccountRisk,
-        recorded: Mapping[str, RecordedMarket],
-    ) -> list[Event]:
-        """Add the account's value at risk, and tell of any breach of an earlier one."""
-        model = ModelIdentity(f"{risk.forecast.model}, account {account}")
-        run = max((each.run for each in recorded.values()), key=lambda run: run.as_of)
-        weights = {
-            recorded[s].id: float(weight) for s, weight in risk.risk.holdings.items() if weight
-        }
-        prices = {each.id: each.bars for each in recorded.values()}
-        breaches = keep_account_risk(database, model, run, Entry.of(risk.forecast), weights, prices)
-        events = [Event(PORTFOLIO, "risk", *each, "account", run.as_of) for each in breaches]
-        for event in events:
-            outbox.add_event(database, event, news.news(event), self.now)
-        return events
 
     def _news(
         self,

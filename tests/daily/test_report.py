@@ -81,3 +81,14 @@ def test_the_position_on_the_page_obeys_the_delay(job, rule):
     job.save(reverting(2))
     today, shown = both(job, f"delay = 1\n{ALWAYS_HIGH}{rule}")
     assert shown["position"] == today["position"] == -1
+
+
+def test_the_live_record_is_of_the_reports_symbols_and_says_when_all_is_late(job):
+    job.evening(regimes.synthetic_prices(400), file="other.csv")
+    job.save(PLANTED[:400])
+    job.now += pd.Timedelta(days=30)
+    job.run("today x.csv --ledger ledger.db")
+    Path("x.csv").rename("renamed.csv")
+    job.run("report renamed.csv --ledger ledger.db --paths 100")
+    assert set(pd.read_csv("regimes-output/live.csv")["symbol"]) == {"x"}
+    assert f"Every entry ({PLANTED.index[399].date()}) is late" in page()

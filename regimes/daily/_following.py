@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import count
 
 import pandas as pd
 
@@ -84,7 +85,7 @@ def follow(account: JobAccount, tonight: Tonight, numbers: Iterator[int]) -> Fol
         held = {key: each for key, each in held.items() if key not in dropped}
         broker = _with_the_unread(broker, held, tonight)
         held, plan = _as_filed(held, tonight, broker, account.file_saved_at)
-    if tonight.is_portfolio and any(_holds_up(held, tonight, key) for key in obstacles):
+    if tonight.is_portfolio and _is_held_up(held, tonight, obstacles):
         weights = _weights(held, tonight)
         return Followed(dict(account.positions), weights, reasons, is_halted=True, shares=plan)
 
@@ -178,16 +179,26 @@ def _obstacles(account: JobAccount, tonight: Tonight) -> tuple[dict[int, str], l
     return obstacles, dropped
 
 
-def _holds_up(held: Mapping[int, HeldPosition], tonight: Tonight, key: int) -> bool:
-    """Whether the others' orders count on one in this symbol, as a purchase does on a sale."""
-    position, target = held.get(key), tonight.targets.get(key)
-    if target is None:
-        return bool(position and position.weight)
-    if target.has_left or (position and position.as_of > target.as_of):
-        return True
-    trial = OrderWriter(iter(range(2)))
-    trial.follow_portfolio(position or HeldPosition(""), target, tonight.is_same_strategy)
-    return bool(trial.orders)
+def _is_held_up(
+    held: Mapping[int, HeldPosition], tonight: Tonight, obstacles: Collection[int]
+) -> bool:
+    """Whether a portfolio's orders would rest on the price of a symbol that cannot be traded."""
+    has_weight = False
+    for key in obstacles:
+        position, target = held.get(key, HeldPosition("")), tonight.targets.get(key)
+        if target is None:
+            if position.weight:
+                return True
+        elif target.has_left or position.as_of > target.as_of:
+            return True
+        else:
+            has_weight |= bool(position.weight or target.weight)
+    if not has_weight:
+        return False
+    trial = OrderWriter(count())
+    for key, target in tonight.targets.items():
+        trial.follow_portfolio(held.get(key, HeldPosition("")), target, tonight.is_same_strategy)
+    return bool(trial.orders) or not held.keys() <= tonight.targets.keys()
 
 
 def _weights(held: Mapping[int, HeldPosition], tonight: Tonight) -> dict[int, float]:

@@ -81,7 +81,7 @@ class HeldPosition(NamedTuple):
         if then + 1 < len(prices.close):
             if self.fill == "next_open" and prices.open[then + 1] > 0:
                 return prices.open[then + 1]
-            if self.waits:
+            if self.waits or prices.days[then] < np.datetime64(self.as_of):
                 return prices.close[then + 1]
         return prices.close[then]
 

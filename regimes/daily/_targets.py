@@ -11,7 +11,6 @@ import strategies
 from regimes.data import Market
 from regimes.data import _calendars as calendars
 from regimes.report._study import Study
-from regimes.report.sentences._positions import is_same
 
 from ._statements import traded_markets
 
@@ -83,12 +82,12 @@ def _in_portfolio(
 ) -> Target:
     dates, weights = portfolio.weights.index, portfolio.weights[target.symbol].to_numpy()
     traded = np.flatnonzero(portfolio.trades[target.symbol].to_numpy()[:-1])
+    is_early, last = bool(portfolio.closes_early[target.symbol]), market.prices.index[-1]
+    is_shut = last.date() < dates[-1].date() < market.next_bar(last).day.date()
     is_missing = _lacks_a_bar(market, dates[-1], now)
     return target._replace(
         obstacle=target.obstacle or ("it lacks a close that the others have" if is_missing else ""),
-        waits=portfolio.terms.at_the_close
-        and not portfolio.terms.round_trip
-        and not is_same(weights[-1], target.weight),
+        waits=portfolio.terms.fill == "close" and (is_early or is_shut),
         last_traded=f"{dates[traded[-1]]:%Y-%m-%d}" if len(traded) else "",
         has_left=market.stale and not target.weight and weights[-_STILL_A_MEMBER:].any(),
     )

@@ -117,6 +117,12 @@ class Portfolio(Account):
         live = (self._broker.quotes.states[-1] != UNLISTED) & (self.equity.iloc[-1] > 0)
         return order_table(held * live, target * live, decided * live, self.close.columns)
 
+    @cached_property
+    def closes_early(self) -> pd.Series:
+        """By symbol, whether an order that is made from the last closes comes after its own."""
+        early = self._broker.closing.early
+        return pd.Series(False if early is None else early[-1], self.close.columns, dtype=bool)
+
     @property
     def notices(self) -> tuple[str, ...]:
         """Which symbols wait for want of a closing time, and whether currencies are mixed."""

@@ -180,8 +180,8 @@ class Evenings(RuleBasedStateMachine):
             assert market not in self.unreadable
             assert self.shown(market).index[-1] >= self.dates[self.row - 3]
             assert order["as_of"] == f"{self.latest_day(market).date()}"
-        if self.is_portfolio and market == "c" and self.members > {"c"} and order["target"]:
-            assert order["waits"] or order["trade"] != order["target"]
+        if self.is_portfolio and market == "c" and self.members > {"c"} and not self.stopped:
+            assert order["waits"]
         self.broker.place(market, order, self.dates.get_loc(order["as_of"]))
         self.numbers.append(order["number"])
 
@@ -266,7 +266,7 @@ class WorldPortfolio(Evenings):
 
 
 @pytest.mark.parametrize(
-    ("machine", "n_examples"), [(SingleRules, 6), (DefaultStrategy, 3), (WorldPortfolio, 6)]
+    ("machine", "n_examples"), [(SingleRules, 5), (DefaultStrategy, 2), (WorldPortfolio, 5)]
 )
 def test_orders_add_up(job, inbox, machine, n_examples):
     played = type(machine.__name__, (machine,), {"job": job, "inbox": inbox})

@@ -88,8 +88,8 @@ def _run(command: str, given: dict[str, Any]) -> Status:
         expected = isinstance(error, ValueError | OSError | ImportError | MemoryError)
         own_fault = _in_own_code(error)
         message = " ".join((own_fault or _one_line(error) or type(error).__name__).split())
-        if hasattr(module, "after_failure"):
-            module.after_failure(message, settings, own)
+        if after_failure := getattr(module, "after_failure", None):
+            after_failure(message, settings, own)
         if not own_fault and not expected:
             raise
         if verbose:

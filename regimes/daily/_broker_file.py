@@ -116,9 +116,7 @@ class BrokerFile:
                 positions[symbol]._replace(fill=by_symbol[symbol].fill),
                 self.n_parts * weights[symbol],
                 waits=by_symbol[symbol].waits,
-                shares=shares,
-                price=price,
-                amount=amount,
+                in_shares=(shares, price, amount),
             )
             positions[symbol] = position._replace(
                 ordered_shares=round(position.ordered_shares + shares, 6),

@@ -93,12 +93,18 @@ class OrderWriter:
         return self.order(position, 0.0) if position.weight else position
 
     def order(
-        self, position: HeldPosition, weight: float, *, waits: bool = False, **in_shares: float
+        self,
+        position: HeldPosition,
+        weight: float,
+        *,
+        waits: bool = False,
+        in_shares: tuple[float, float, float] | None = None,
     ) -> HeldPosition:
-        """Write one order, and return the position that it leads to."""
+        """Write one order, and return the position after it. ``in_shares`` is as `Order` ends."""
         number, trade = next(self._numbers), weight - position.weight
         about = position.symbol, position.as_of, trade, position.fill, position.weight, weight
-        self.orders.append(Order(number, *about, waits, position.last_order, **in_shares))
+        in_money = in_shares or (None, None, None)
+        self.orders.append(Order(number, *about, waits, position.last_order, *in_money))
         return position._replace(
             weight=weight,
             ordered=position.ordered + trade,

@@ -46,7 +46,7 @@ def run(
         memory,
         now,
         destinations=alerts.keys,
-        broker=holdings and _broker_file(settings, holdings, study),
+        broker=None if holdings is None else _broker_file(settings, holdings, study),
         full=settings.full,
         one_line=not json,
     )

@@ -26,7 +26,7 @@ def holding(position: float) -> str:
 def position(today: Row) -> str:
     """What to hold for the next bar, and why."""
     what = f"{holding(today['position']).capitalize()} for the next {today['bar']}"
-    if not is_same(today["position"], today.get("target", today["position"])):
+    if not is_same(today["position"], today["target" if "target" in today else "position"]):
         return f"{what}, as no order could be given. The strategy's is {holding(today['target'])}."
     if pd.notna(today["position_rule"]):
         return f"{what}, by {rule_name(today['position_rule'])}."

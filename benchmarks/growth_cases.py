@@ -92,6 +92,7 @@ ONE_SYMBOL: dict[str, tuple[str, ...]] = {
     "walk_forward(BayesianLogistic(), volatility, y, refit_every=21, window=1008)": (),
     "recalibrate(p_up, y, min_train=126)": (),
     "average_forecasts({'model': p_up, 'even': 0.5 + 0 * p_up}, y)": _PLOTTED,
+    "forecast(prices, 'drawdown')": (".plot(ax)",),
     "forecast_regime(prices)": (".scores", ".switch", ".low", ".drivers", ".plot(ax)"),
     "forecast_regime(prices, 21, labels)": (".scores",),
     "SwitchingGARCH(1).fit(returns)": (),

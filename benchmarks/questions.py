@@ -109,7 +109,7 @@ def accuracy(found: regimes.Detection, stress: np.ndarray) -> float:
     return float((codes == stress)[codes >= 0].mean())
 
 
-def run_rates(n_seeds: int = 200) -> None:
+def run_rates(n_seeds: int = 40) -> None:
     """Print both tables."""
     logging.disable(logging.WARNING)
     header("Series", "Target", "Logistic", "Naive Bayes", "Wanted")

@@ -79,7 +79,7 @@ class Memories:
                     prior, [likelihoods[c] for c in read]
                 )
                 variances.append(_class_variance(prior, horizon) + spreads[read].sum())
-                effects.append(np.bincount(read, ratios[read], len(columns)))
+                effects.append(np.bincount(read, ratios[read], len(columns)).astype(np.float64))
         joints["base rate"] = _shares(joints["base rate"])
 
         models = np.stack(list(joints.values()))

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -78,7 +78,7 @@ class YesOrNoModels:
     def can_learn(self) -> bool:
         """Whether the last row has enough outcomes behind it for a forecast."""
         known = self.rows.outcomes[: -self.rows.horizon]
-        return np.count_nonzero(known != MISSING) >= FEWEST_ROWS
+        return int(np.count_nonzero(known != MISSING)) >= FEWEST_ROWS
 
     def naive_bayes(self) -> ModelWalk:
         """The average of :class:`Memories`, with continuous features in bins."""
@@ -115,7 +115,13 @@ class YesOrNoModels:
         """
         from sklearn.exceptions import ConvergenceWarning
 
-        short = {"n_chains": 2, "n_iter": 100, "burn_in": 50, "n_sweeps": 2, "correction": False}
+        short: dict[str, Any] = {
+            "n_chains": 2,
+            "n_iter": 100,
+            "burn_in": 50,
+            "n_sweeps": 2,
+            "correction": False,
+        }
         model = classifiers.BayesianMixture(
             2, random_state=self.random_state, progress=False, **short
         )

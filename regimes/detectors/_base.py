@@ -65,7 +65,7 @@ class Detector(ABC):
     @property
     def outside_values(self) -> dict[str, pd.Series]:
         """The other markets and series that it holds, under what a message calls each."""
-        found = {}
+        found: dict[str, object] = {}
         for kind, setting in (("market", "markets"), ("series", "series")):
             given = getattr(self, setting, None)
             named = given if isinstance(given, dict) else {"": given}

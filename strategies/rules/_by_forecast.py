@@ -74,8 +74,8 @@ class AvoidForecast(ForecastRule):
         low, high = given[0], given[-1]
         chances = self._chances(prices, low, high)
         if low == high:
-            return 1.0 * (chances < high)
-        return np.nan_to_num((high - chances) / (high - low)).clip(0, 1)
+            return np.where(chances < high, 1.0, 0.0)
+        return np.nan_to_num((high - chances) / (high - low)).clip(0, 1).astype(np.float64)
 
 
 BY_VERB = {kind.verb: kind for kind in (FollowForecast, AvoidForecast)}

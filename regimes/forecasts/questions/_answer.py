@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -116,7 +116,12 @@ class Answer(Forecast):
         if self.horizon > 1:  # single bars would shade half of the chart
             followed = (self.outcomes[made] == 1).to_numpy()
             edges = np.flatnonzero(np.diff(followed, prepend=False))
-            shade = {"color": charts.INK, "alpha": 0.12, "linewidth": 0, "label": "it followed"}
+            shade: dict[str, Any] = {
+                "color": charts.INK,
+                "alpha": 0.12,
+                "linewidth": 0,
+                "label": "it followed",
+            }
             heights = _PLOTTED * followed[edges]
             ax.fill_between(
                 dates[edges], heights, step="post", transform=ax.get_xaxis_transform(), **shade

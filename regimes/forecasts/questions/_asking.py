@@ -52,11 +52,13 @@ class Asking:
     @cached_property
     def features(self) -> pd.DataFrame:
         """On every bar but the first. A name that several parts give has the part's before it."""
-        columns: dict[Hashable, pd.Series] = {}
-        for part, found in self._parts.items():
-            for name, values in found.values.items():
-                columns[f"{part} {name}" if name in columns else name] = values
-        return pd.DataFrame(columns, self.bars.index[1:])
+        tables, taken = [], set[Hashable]()
+        for part, (table, _) in self._parts.items():
+            if clashes := taken.intersection(table.columns):
+                table = table.rename(columns={name: f"{part} {name}" for name in clashes})
+            taken.update(table.columns)
+            tables.append(table)
+        return pd.concat(tables, axis=1)
 
     @property
     def outcomes(self) -> pd.Series:
@@ -85,7 +87,9 @@ class Asking:
             rival = self._history(self._by_volatility_alone(), outcomes)[0]
         checks = (self._target, *self._parts.values())
         causality = weakest(*(each.causality for each in checks))
-        history = (each.iloc[first_scored:] for each in (values, base_rates, rival, outcomes))
+        own, base, alone, seen = (
+            x.iloc[first_scored:] for x in (values, base_rates, rival, outcomes)
+        )
         return Answer(
             name,
             Scoring.EVENT,
@@ -101,9 +105,13 @@ class Asking:
             uses_regimes=question.uses_regimes,
             code=question.own_code,
             event=question.event(periods_per_year(dates), self._regime),
-            evidence=ForecastSkill.of(question, *history, n_tests, causality, doubt),
+            evidence=ForecastSkill.of(question, own, base, alone, seen, n_tests, causality, doubt),
             drivers=self._drivers(latest.value),
         )
+
+    @cached_property
+    def _returns(self) -> pd.Series:
+        return log_returns(self.bars["close"])
 
     @cached_property
     def _parts(self) -> dict[str, CheckedValues]:
@@ -113,7 +121,7 @@ class Asking:
             name = name_of(feature)
             if isinstance(feature, str):
                 table = named_features(
-                    name, self.question, self.bars, lambda: self.detection().labels
+                    name, self.question, self.bars, self._returns, lambda: self.detection().labels
                 )
                 found = CheckedValues(table, self._causality_of(name))
             else:
@@ -129,9 +137,7 @@ class Asking:
             happened, causality = own_outcomes(target, self.bars, horizon)
             return CheckedValues(_as_categories(happened).iloc[1:], causality)
         if target == "direction":
-            return CheckedValues(
-                classifiers.next_direction(log_returns(close), horizon), "built in"
-            )
+            return CheckedValues(classifiers.next_direction(self._returns, horizon), "built in")
         if self.question.depth is not None:
             codes = classifiers.next_drawdown(close, self.question.depth, horizon).cat.codes
             happened = codes.where(codes >= 0)
@@ -156,7 +162,9 @@ class Asking:
     def _by_volatility_alone(self) -> classifiers.DirectionForecast:
         closes = self.bars[["close"]]  # a declared series may be called "volatility" too
         tables = [
-            named_features(name, self.question, closes, lambda: self.detection().labels)
+            named_features(
+                name, self.question, closes, self._returns, lambda: self.detection().labels
+            )
             for name in self.question.rival_features
         ]
         return self._walk(pd.concat(tables, axis=1), "logistic")

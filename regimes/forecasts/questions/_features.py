@@ -8,7 +8,6 @@ import pandas as pd
 import classifiers
 from _regimes_base.checks import unknown
 from _regimes_base.columns import BARS
-from regimes.returns import log_returns
 
 from ._question import Question
 
@@ -19,7 +18,11 @@ _TURN_OF_MONTH = (27, 3)  # after the one day of a month, and up to the other of
 
 
 def named_features(
-    name: str, question: Question, bars: pd.DataFrame, labels: Callable[[], pd.Series]
+    name: str,
+    question: Question,
+    bars: pd.DataFrame,
+    returns: pd.Series,
+    labels: Callable[[], pd.Series],
 ) -> pd.DataFrame:
     """A column of the bars with its change, or a built-in set. The first bar has none."""
     if name in bars.columns:
@@ -27,7 +30,7 @@ def named_features(
     if name == "regime":
         return labels().iloc[1:].to_frame("regime")
     if name in _OF_RETURNS:
-        return _OF_RETURNS[name](log_returns(bars["close"]), question)
+        return _OF_RETURNS[name](returns, question)
     require_features(question, list(bars.columns))
     return _of_series(bars[name.removesuffix("_change")], question.horizon).filter([name])
 

@@ -13,6 +13,7 @@ from _regimes_base.checks import known_name, number, positive_number, whole_numb
 from _regimes_base.columns import BARS
 from _regimes_base.wording import bar_count
 from classifiers.evaluation import MODELS
+from strategies.rules import name_of as function_name
 
 OwnFunction: TypeAlias = Callable[[pd.DataFrame], Any]
 
@@ -180,10 +181,7 @@ def as_questions(given: object) -> dict[str, Question]:
 
 def name_of(part: object) -> str:
     """What results call a built-in part of a question, or the user's function."""
-    if isinstance(part, str):
-        return part
-    name = getattr(getattr(part, "func", part), "__name__", type(part).__name__)
-    return "own function" if name == "<lambda>" else name
+    return function_name(part) if callable(part) else str(part)
 
 
 def _question(name: str, given: object) -> Question:

@@ -51,7 +51,7 @@ def test_the_first_screen_answers_the_question(sound_page, sample_study):
         "21 days against its median so far. Each trade costs 1 bp, and is made at the close."
     )
     assert f"{today['p_up']:.1%} for S&P 500" in page.inner_text("#direction")
-    assert page.locator("figure svg").count() == 1 + 2 * 8
+    assert page.locator("figure svg").count() == 1 + 2 * 8 + 1  # one account was ever traded
     assert "S&P 500 and Nasdaq Composite are price indices" in page.inner_text("#verdicts")
     assert "the arch package's sample" in page.inner_text("#data")
 

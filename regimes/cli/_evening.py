@@ -89,7 +89,8 @@ def _print_orders(document: Document, account: Row) -> None:
     say("What to do", "bold")
     _list_orders(new)
     if not new:
-        say("There are no new orders." if earlier else "There are no orders.", indent=2)
+        if account["cash_after"] is None or account["equity"]:  # or else a notice says why
+            say("There are no new orders." if earlier else "There are no orders.", indent=2)
     elif new[0]["shares"] is None and (account["is_first_run"] or account["has_new_settings"]):
         say(orders.FIRST_RUN if account["is_first_run"] else orders.NEW_SETTINGS, indent=2)
     obstacles = account["no_order"]
@@ -153,7 +154,9 @@ def _changes(account: Row, rows: list[Row], events: dict[str, list[Event]]) -> l
 
 def _losses(document: Document, rows: list[Row]) -> list[str]:
     if "portfolio_risk" not in document.tables:
-        return evening.losses(rows)
+        (account,) = document.rows("account")
+        is_unvalued = account["cash_after"] is not None and account["equity"] is None
+        return [evening.UNVALUED] if is_unvalued else evening.losses(rows)
     (whole,) = document.rows("portfolio_risk")
     return [with_record(whole), *whole["notices"]]
 

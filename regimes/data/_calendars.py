@@ -90,7 +90,13 @@ def next_session(code: str | None, day: pd.Timestamp) -> tuple[pd.Timestamp, pd.
 
 def last_bar(dates: pd.DatetimeIndex, clock: Clock | None) -> LastBar:
     """When the last of the bars of ``dates`` closes."""
-    recent = dates[-RECENT_BARS:].tz_localize(None).normalize()
+    local = dates if dates.tz is None else dates[-RECENT_BARS:].tz_localize(None)
+    return _last_bar(local.to_numpy()[-RECENT_BARS:].astype("M8[D]").tobytes(), clock)
+
+
+@lru_cache(maxsize=256)  # hundreds of symbols share a clock and their latest days
+def _last_bar(days: bytes, clock: Clock | None) -> LastBar:
+    recent = pd.DatetimeIndex(np.frombuffer(days, "M8[D]"))
     day, periods = recent[-1], periods_per_year(recent)
     if not is_slower_than_daily(recent):
         clock = clock or (_ANY_HOUR if periods == EVERY_DAY else _ANY_EXCHANGE)

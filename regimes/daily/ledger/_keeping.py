@@ -72,7 +72,7 @@ def keep(
     recorded = {}
     for symbol, known in identities.items():
         market, said = markets[symbol], statements.get(symbol, ())
-        run = _run(database, known.id, market, now)
+        run = _run(database, known.id, market, now, has_entries=bool(said))
         models, added, own_outcomes = [], [], {}
         for statement in said:
             maker = statement.model
@@ -108,11 +108,13 @@ def _first_day(database: sqlite3.Connection, market: int) -> str | None:
     return database.execute(query, (market,)).fetchone()[0]
 
 
-def _run(database: sqlite3.Connection, key: int, market: Market, now: pd.Timestamp) -> Run:
+def _run(
+    database: sqlite3.Connection, key: int, market: Market, now: pd.Timestamp, *, has_entries: bool
+) -> Run:
     """It is late if the next close could be known, or if the ledger was shown a later day."""
     bar, as_of = market.last_bar, f"{market.prices.index[-1]:%Y-%m-%d}"
     saw_later = database.execute(_A_LATER_RUN, (key, as_of)).fetchone()
-    live = now < market.next_close(bar.last_day) and not saw_later
+    live = has_entries and now < market.next_close(bar.last_day) and not saw_later
     close = float(market.prices["close"].iloc[-1])
     return Run(as_of, stamp(now), bool(live), bool(now < bar.finished_at), close, market.digest)
 

@@ -10,6 +10,8 @@ from ._formats import count, price, signed
 from ._positions import holding
 from ._risk import tail
 
+UNVALUED = "That is not known, as some of the holdings cannot be valued."
+
 _MOST_LOSSES = 10
 
 

@@ -77,6 +77,11 @@ def direction_features(
     continuous : bool
         Give streak, move size and VIX as numbers, for :class:`MixedNB`.
 
+    See Also
+    --------
+    next_direction : The target that goes with them.
+    volatility_features : Features for a regime or a fall.
+
     Examples
     --------
     >>> direction_features(pd.Series([0.01, -0.02, 0.0]), lags=2)

@@ -45,6 +45,11 @@ def volatility_features(
     same_day : bool or collection of names
         As in :func:`direction_features`.
 
+    See Also
+    --------
+    next_regime, next_drawdown : The targets that go with them.
+    direction_features : Features for the direction.
+
     References
     ----------
     Corsi (2009), "A simple approximate long-memory model of realized volatility".

@@ -43,6 +43,17 @@ def realized_volatility(
     periods_per_year : float, optional
         Taken from the dates unless given.
 
+    See Also
+    --------
+    forecast_risk : The volatility to come.
+    QuantileDetector : Regimes from this volatility.
+
+    Notes
+    -----
+    An open or a range is not real if it is missing or zero, if the high equals the low on most days
+    of a month, if the open is copied from a close on most days of a year, or if it holds almost
+    none of the night's move. The error names a day to start after.
+
     References
     ----------
     Parkinson (1980), Garman and Klass (1980), Rogers and Satchell (1991), and Yang and Zhang

@@ -95,6 +95,20 @@ def closing_at(prices: Table, time: ClockLike) -> Table:
         "16:15 America/New_York"; or a time in UTC, such as "06:00". A value that is published on
         the morning after its date has a time past 24:00, such as "33:00 America/New_York".
 
+    See Also
+    --------
+    load_series : Reads an outside series.
+    strategies.portfolio : Makes a market that closes early wait for its next close.
+
+    Notes
+    -----
+    A market without a time is presumed to close with another whose holidays it keeps, and otherwise
+    with New York. One that trades at weekends is taken for a coin. If its moves then clearly follow
+    another's by a day, it is taken to close first, and waits for a bar. What the first two years
+    show holds from the start. A lead that becomes clear later holds from that day, so that later
+    prices change no earlier figure. A portfolio of over 100 symbols is asked only about its first
+    year.
+
     Examples
     --------
     >>> spread = pd.Series([1.2, 1.3], pd.to_datetime(["2024-01-04", "2024-01-05"]))

@@ -96,6 +96,11 @@ def average_forecasts(
     horizon : int, optional
         The rows that an outcome spans, if ``y`` is a target of your own.
 
+    See Also
+    --------
+    compare_models : Gives the forecasts to average.
+    forecast_direction : A ready-made average.
+
     References
     ----------
     Raftery, Karny and Ettler (2010), "Online prediction under model uncertainty via dynamic model

@@ -178,6 +178,11 @@ def compare_models(
     min_train, window, horizon, random_state, progress
         As in :func:`walk_forward`.
 
+    See Also
+    --------
+    average_forecasts : Weighs the models, in place of picking one.
+    learning_curves : Which model suits how much data.
+
     References
     ----------
     Diebold and Mariano (1995), "Comparing predictive accuracy".

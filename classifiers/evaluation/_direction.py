@@ -191,6 +191,11 @@ def forecast_direction(
     horizon : int, optional
         The rows that an outcome takes to be known, if ``y`` is not from :func:`next_direction`.
 
+    See Also
+    --------
+    regimes.forecast : The same from prices, for any event.
+    average_forecasts : How the models are weighted.
+
     References
     ----------
     Raftery, Karny and Ettler (2010), "Online prediction under model uncertainty via dynamic model

@@ -109,6 +109,10 @@ def learning_curves(
     horizon, random_state, progress
         As in :func:`walk_forward`.
 
+    See Also
+    --------
+    compare_models : Compares models by walking them forward.
+
     References
     ----------
     Ng and Jordan (2001), "On discriminative vs. generative classifiers".

@@ -44,6 +44,10 @@ def recalibrate(
     DataFrame
         A column a class, as from :func:`walk_forward`.
 
+    See Also
+    --------
+    score_forecasts : Shows whether forecasts are too sure of themselves.
+
     References
     ----------
     Platt (1999), "Probabilistic outputs for support vector machines".

@@ -229,6 +229,17 @@ def score_forecasts(
     horizon : int, optional
         The rows that an outcome spans, if ``y`` is a target of your own.
 
+    See Also
+    --------
+    walk_forward : Makes forecasts that are fair to score.
+    recalibrate : Mends forecasts that are too sure of themselves.
+
+    Notes
+    -----
+    With fewer than 30 rows for each row of the horizon, there is no interval or test. A
+    walk-forward ``auc`` reads low, because forecasts follow a base rate that rises just after
+    rises. So under 0.5 its interval reaches up to an estimate that is free of this.
+
     References
     ----------
     Brier (1950), "Verification of forecasts expressed in terms of probability".

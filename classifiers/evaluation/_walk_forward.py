@@ -63,6 +63,19 @@ def walk_forward(
     DataFrame
         A column a class. A class that has not occurred yet has probability 0.
 
+    See Also
+    --------
+    score_forecasts : Scores the result.
+    compare_models : Walks several models forward and scores them.
+    regimes.forecast : Does all of this for a question about a market.
+
+    Notes
+    -----
+    Dates must ascend, since features made on newest-first rows may hold the future. A dated target
+    whose outcomes repeat and whose horizon is unknown is refused; without dates there is only a
+    warning. Refitting on the whole past at a fixed spacing takes time as the square of the history,
+    so set ``window`` for a slow model.
+
     Examples
     --------
     >>> X, y = [["a"], ["b"], ["a"], ["b"]], [0, 1, 0, 1]

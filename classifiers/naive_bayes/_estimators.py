@@ -54,6 +54,12 @@ class DirichletNB(NaiveBayes):
     categories_, tables_ : dict
         For each feature, its categories, and P(category | class) as a DataFrame.
 
+    See Also
+    --------
+    MixedNB : Also takes continuous features.
+    BayesianLogistic : For features that overlap.
+    walk_forward : Forecasts each row from earlier rows.
+
     References
     ----------
     Werner, "Bayesian naive Bayes for classification with the Dirichlet distribution".
@@ -122,6 +128,11 @@ class MixedNB(NaiveBayes):
         Numeric columns that hold category codes: names, positions or a boolean mask.
     prior_strength : float
         How many rows the prior on each mean and variance is worth.
+
+    See Also
+    --------
+    DirichletNB : For categorical features alone.
+    BayesianLogistic : For features that overlap.
 
     Examples
     --------

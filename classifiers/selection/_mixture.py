@@ -70,6 +70,18 @@ class BayesianMixture(ScreenedClassifier):
     acceptance_ : ndarray
         For each chain, the share of iterations after burn-in that the exact correction accepted.
 
+    See Also
+    --------
+    SelectionCorrectedNB : Faster, and nothing in it is random.
+    MixtureTrace : Whether the chains agree.
+
+    Notes
+    -----
+    With thousands of rows and weak features, chains can settle on neighbouring values of ``alpha``
+    and stay there. Forecasts rest on ``signal``, which mixes much sooner, so read its row of the
+    trace first. The exact correction takes time as about the rows to the power of 1.5, and more
+    than 30,000 rows are refused.
+
     References
     ----------
     Li (2007), "Bayesian Classification and Regression with High Dimensional Features", PhD thesis,

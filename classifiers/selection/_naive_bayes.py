@@ -50,6 +50,11 @@ class SelectionCorrectedNB(ScreenedClassifier):
     class_count_, feature_count_ : ndarray
         The training rows in each class, and the ones in each (class, kept feature).
 
+    See Also
+    --------
+    BayesianMixture : Lets the kept features be correlated.
+    pattern_features : Thousands of patterns to select from.
+
     References
     ----------
     Li, Zhang and Neal (2008), "A method for avoiding bias from feature selection with application

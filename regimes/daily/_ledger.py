@@ -35,6 +35,26 @@ class Ledger:
     Use it to learn whether a model does live what it did in its backtest. ``regimes today
     --ledger`` keeps one; `update` does the same from a script.
 
+    See Also
+    --------
+    study : Makes the forecasts and positions that a ledger keeps.
+
+    Notes
+    -----
+    A market is known by its daily returns, so the same prices under a new name continue the old
+    record. Other prices under the same name get a record of their own, with a warning.
+
+    A built-in model is known by its settings, which for a portfolio include up to 25 symbols. A
+    larger portfolio keeps its record while most of its members stay, so two that share most of
+    theirs need a ledger each. Your own rule or detector is known by its code and the values that it
+    refers to, and other code that has always given the same answers counts as the same.
+
+    The first entry for a market, day and model stands, unless its bar may still have been running.
+    An outcome waits for a finished bar, and for any bar that is missing from its horizon. Entries
+    of a model that you have dropped are still scored, except its odds of a regime or an event. A
+    portfolio's paper trades are scored as one, named "portfolio". With the fill "next_open" or
+    different holidays, their sum is close to its return but not equal to it.
+
     Examples
     --------
     >>> import regimes

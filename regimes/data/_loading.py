@@ -94,6 +94,34 @@ def load_prices(
     DataError
         With the line or date at fault, and what to do.
 
+    See Also
+    --------
+    load_markets : Several symbols, each with its notices and its quality.
+    load_series : Dated numbers that are not prices.
+    read_returns : Returns and interest rates.
+
+    Notes
+    -----
+    *Layout.* Titles, remarks, repeated headers and footers are passed over. With no header, a file
+    holds a date and a close, or a date, open, high, low and close. Bid and ask bars with no traded
+    close are read at their middle.
+
+    *Adjustment.* An adjusted close wins. Otherwise factors such as ``CFACPR`` or ``adj_factor``, or
+    CRSP's ``RET``, are applied so that the last close stays as it is. CRSP's ``DLRET`` gives one
+    last close, and ``PERMNO`` or ``secid`` tells securities apart.
+
+    *Several symbols.* Where no column is named as a close, each column that moves like a price is a
+    market, and a notice names the others. ``symbol`` picks any column.
+
+    *Dates.* The order of day and month is the one under which every date is valid. A time or an
+    offset leaves the date as written, so a close that is stamped with the next midnight is a day
+    late. But evening stamps move to the next day if the week begins late on Sunday, as with a local
+    midnight written in UTC. Two-digit years end no later than next year.
+
+    *Currency bars.* Yahoo's close for a currency is about the same day's open, which dates every
+    return a day late. Such bars close at the next day's open here, so Friday's return includes the
+    weekend, and the last row is not used yet.
+
     Examples
     --------
     >>> table = pd.DataFrame({"Datum": ["30.09.2016", "29.09.2016"], "Schluss": ["10,5", "10,25"]})
@@ -142,6 +170,11 @@ def load_markets(
     of `load_prices`. A file is named by its stem, or by its symbols if it holds several. A name
     that is taken gets a number: "SPX (2)". With ``progress``, a long wait shows a bar.
     ``closes_at`` gives symbols and exchange rates a closing time, as `closing_at` does.
+
+    See Also
+    --------
+    load_prices : One symbol's prices, and the rules by which files are read.
+    regimes.data.check_quality : The findings behind `Market.quality`.
 
     Examples
     --------

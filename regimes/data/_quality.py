@@ -60,6 +60,24 @@ def check_quality(
     calendar
         The exchange's code in exchange_calendars, such as "XNYS", to find missing days by.
 
+    Notes
+    -----
+    These kinds are warnings: "future_bar"; "spacing", where the size of the bars changes;
+    "missing_days" by the calendar, or without one a "gap" of over 14 days; "filled_days", where
+    weekends or holidays repeat the close; "stuck_price", for five equal closes in a row;
+    "bad_tick", for a leap that the next close takes back; "outside_range", for a close beyond its
+    own high or low; and "split". `Market.quality` adds "untradable" for a volatility index or a
+    yield.
+
+    A "split" is a move near 3-for-2, 2-for-1 or 1-for-2, or beyond a factor of 2.7, that is far
+    larger than its neighbours and that neither the bar's range nor its volume bears out. If wild
+    moves follow it, as after real news, it is only a "jump". With closes alone, a real fall of a
+    third that calm bars follow cannot be told from a split.
+
+    "missing_opens", "copied_opens" and "stale_opens" name a period that fills and estimators refuse
+    if they need the open. Opens are stale if under 6% of a year's variance is made overnight, and
+    the day goes on the way that the open went.
+
     Examples
     --------
     >>> import regimes

@@ -61,6 +61,11 @@ def read_returns(
     DataError
         Also for numbers that cannot be returns in ``unit``, such as prices.
 
+    See Also
+    --------
+    strategies.by_regime : Splits such returns by regime.
+    load_prices : For prices.
+
     Examples
     --------
     >>> table = pd.DataFrame({"Date": [20240102, 20240103], "Mkt-RF": [-0.5, 1.25], "RF": 0.02})

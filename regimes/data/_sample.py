@@ -22,6 +22,10 @@ def sample_prices() -> dict[str, pd.DataFrame]:
     Use them to try anything offline. They are price indices, and the S&P 500's opens are real only
     from 2017.
 
+    See Also
+    --------
+    synthetic_prices : A simulated market, in which the truth is known.
+
     Examples
     --------
     >>> {name: len(prices) for name, prices in sample_prices().items()}

@@ -48,6 +48,11 @@ def load_series(
     column
         The column or symbol to take, if there are several.
 
+    See Also
+    --------
+    closing_at : Says at what time of day the values become known.
+    load_prices : For prices.
+
     Examples
     --------
     >>> table = pd.DataFrame({"Date": ["2019-08-26", "2019-08-27"], "T10Y2Y": [0.0, -0.04]})

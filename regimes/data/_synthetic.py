@@ -47,6 +47,10 @@ def synthetic_prices(
     start
         The first weekday. By default 2000-01-03, or early enough for the market to end in 2025.
 
+    See Also
+    --------
+    sample_prices : Two real indices, also offline.
+
     References
     ----------
     Glosten, Jagannathan and Runkle (1993), "On the relation between the expected value and the

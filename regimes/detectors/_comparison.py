@@ -112,6 +112,10 @@ def compare_detectors(
         Of the intervals, which resample whole years; there are none with under five years.
     random_state : int
 
+    See Also
+    --------
+    forecast_regime : The odds of a detector's next regime.
+
     Examples
     --------
     >>> returns = np.random.default_rng(0).normal(0, np.repeat([0.01, 0.03] * 5, 200))

@@ -122,6 +122,11 @@ def as_detector(thing: Any, *, hindsight: bool = False) -> Detector:
 
     Whatever is your own is checked for look-ahead when it runs, unless ``hindsight`` is true.
 
+    See Also
+    --------
+    make_detector : A built-in detector with settings.
+    CustomDetector : What a function or a Series of labels becomes.
+
     Examples
     --------
     >>> as_detector("quantile") == make_detector("quantile")

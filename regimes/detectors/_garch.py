@@ -27,6 +27,11 @@ class GARCHDetector(HiddenStateDetector):
     min_history, lookback, refit_every, max_iter, hindsight
         As for :class:`HMMDetector`.
 
+    See Also
+    --------
+    SwitchingGARCH : The model, fitted once to a whole sample.
+    HMMDetector : Follows the volatility of the day.
+
     References
     ----------
     Haas, Mittnik and Paolella (2004), "A new approach to Markov-switching GARCH models".

@@ -56,6 +56,12 @@ class JumpDetector(RefittedDetector):
     hindsight : bool
         One fit to all days, and the best path through them. Such labels cannot be traded.
 
+    See Also
+    --------
+    JumpModel : The model, for features of your own.
+    HMMDetector : Notices a change sooner.
+    regime_timing : Trades both against buy and hold.
+
     References
     ----------
     Shu, Yu and Mulvey (2024), "Downside risk reduction using regime-switching signals".

@@ -55,6 +55,12 @@ class QuantileDetector(Detector):
     hindsight : bool
         Take the quantiles over the whole sample. Such labels cannot be traded.
 
+    See Also
+    --------
+    HMMDetector : Notices a change sooner, with more false alarms.
+    JumpDetector : Gives few, long regimes.
+    compare_detectors : Scores detectors on the same days.
+
     Examples
     --------
     >>> close = pd.Series([100, 101, 100, 101, 96, 101, 101.5, 101])

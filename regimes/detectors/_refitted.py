@@ -208,6 +208,12 @@ class HMMDetector(HiddenStateDetector):
     hindsight : bool
         One fit to all days, and smoothed probabilities. Such labels cannot be traded.
 
+    See Also
+    --------
+    GaussianHMM : The model, fitted once to a whole sample.
+    JumpDetector : Switches far less often.
+    QuantileDetector : The default, which fits nothing.
+
     References
     ----------
     Hamilton (1989), "A new approach to the economic analysis of nonstationary time series and the

@@ -36,6 +36,11 @@ class TrendDetector(Detector):
     move : float, optional
         Compare the window's simple return with this fraction instead, such as 0.02.
 
+    See Also
+    --------
+    strategies.trend : A rule that trades the trend.
+    QuantileDetector : Calm and turbulent regimes.
+
     Examples
     --------
     >>> close = pd.Series([100.0, 103.0, 103.5, 99.0])

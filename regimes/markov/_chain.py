@@ -53,6 +53,11 @@ class MarkovChain(Result):
         Intervals take this many transitions for one. It is 1 unless the stays are clearly more
         uneven than a chain's, as those of regime labels are.
 
+    See Also
+    --------
+    regime_chains : A chain of directions in each regime.
+    forecast_regime : Better odds of the next regime.
+
     References
     ----------
     Strelioff, Crutchfield and Huebler (2007), "Inferring Markov chains".

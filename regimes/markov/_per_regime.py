@@ -86,6 +86,11 @@ def regime_chains(directions: pd.Series, labels: pd.Series, *, prior: float = 1.
     prior : float
         The Dirichlet prior's pseudo-count for each transition.
 
+    See Also
+    --------
+    MarkovChain : What each chain can answer.
+    strategies.edge_test : The test of a profit.
+
     References
     ----------
     Strelioff, Crutchfield and Huebler (2007), "Inferring Markov chains".

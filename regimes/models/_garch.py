@@ -53,6 +53,11 @@ class SwitchingGARCH:
     converged_ : bool
     n_iter_ : int
 
+    See Also
+    --------
+    GARCHDetector : Labels from this model that never see the future.
+    GARCHForecaster : Its forecasts, walked forward.
+
     References
     ----------
     Haas, Mittnik and Paolella (2004), "A new approach to Markov-switching GARCH models".

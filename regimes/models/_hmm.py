@@ -62,6 +62,10 @@ class GaussianHMM:
     converged_ : bool
     n_iter_ : int
 
+    See Also
+    --------
+    HMMDetector : Labels from this model that never see the future.
+
     References
     ----------
     Hamilton (1989), "A new approach to the economic analysis of nonstationary time series and the

@@ -67,6 +67,11 @@ class JumpModel:
     converged_ : bool
     n_iter_ : int
 
+    See Also
+    --------
+    JumpDetector : Labels from this model that never see the future.
+    jump_features : The features that the detector uses.
+
     References
     ----------
     Bemporad, Breschi, Piga and Boyd (2018), "Fitting jump models".

@@ -48,6 +48,10 @@ def classic_study(
         to ``mr_path_high``. ``long`` is the sum over all of them, and ``t`` tests mean
         reversion's mean. ``attrs["failures"]`` says why any source was left out.
 
+    See Also
+    --------
+    study : The same question with costs, and without hindsight.
+
     References
     ----------
     Werner (2014), "Trading in a low vol world".

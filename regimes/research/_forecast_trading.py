@@ -44,6 +44,10 @@ def trade_forecasts(
         A row for each model and one for buy and hold, all on the same bars. Markets drift up, so
         a forecast is worth something only if it beats that row.
 
+    See Also
+    --------
+    strategies.from_probabilities : The positions themselves, for a full backtest.
+
     Examples
     --------
     >>> close = pd.Series([100.0, 101.0, 100.0, 102.0])

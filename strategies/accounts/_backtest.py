@@ -188,6 +188,18 @@ def backtest(
     n_jobs : int, optional
         Threads for many rules; by default every core.
 
+    See Also
+    --------
+    edge_test : Whether the result is more than luck, and what to expect.
+    portfolio : Several symbols as one account.
+    regimes.sweep : Many variants, with every one counted.
+
+    Notes
+    -----
+    Positions that start late are flat until then, and those days count in the metrics. Positions
+    beyond the closes are cut, and the last date may be missing. A gap, a date given twice and a
+    date without a close are errors. An array needs a row for each close.
+
     Examples
     --------
     >>> run = backtest(pd.Series([100.0, 90.0, 94.5]), [1, 1, 1], cost_bps=0)

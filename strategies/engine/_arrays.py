@@ -44,6 +44,10 @@ def backtest_arrays(
     metrics : dict
         For each metric, an array with a value for each rule.
 
+    See Also
+    --------
+    backtest : The same on labelled data, with a verdict and charts.
+
     Examples
     --------
     >>> market, positions = np.array([0.01, -0.02]), np.array([[1.0, -1.0, 0.0]])

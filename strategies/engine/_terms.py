@@ -55,6 +55,10 @@ class Terms:
         close applies. A number above 0.25 is taken for a percentage, and refused. Without a rate,
         cash earns nothing and leverage pays 5%; with 0, both are free.
 
+    See Also
+    --------
+    backtest : How the terms enter each day's return.
+
     Examples
     --------
     >>> Terms(fill="Next open").fill

@@ -128,6 +128,10 @@ def correlations_by_regime(
     level : float
         Of the intervals, from a block jackknife, which allows for turbulence that lasts.
 
+    See Also
+    --------
+    by_regime : One series' mean, volatility and beta in each regime.
+
     Examples
     --------
     >>> labels = pd.Series(np.repeat(["calm", "wild"], 500))

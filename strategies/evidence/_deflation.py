@@ -43,6 +43,10 @@ def deflated_sharpe(
     Series
         A probability for each variant; NaN where the returns never vary.
 
+    See Also
+    --------
+    overfitting_probability : Whether picking the best works at all.
+
     References
     ----------
     Bailey and Lopez de Prado (2014), "The deflated Sharpe ratio".

@@ -167,6 +167,12 @@ def edge_test(
     lags : int
         Lags of the Newey-West error.
 
+    See Also
+    --------
+    scrutinize : Tries to make the edge go away.
+    holm : Allows for the other rules that you tried.
+    trade_edges : Trades a rule only while it has an edge.
+
     References
     ----------
     Newey and West (1987), "A simple, positive semi-definite, heteroskedasticity and autocorrelation
@@ -206,6 +212,10 @@ def price_doubt(prices: Prices) -> str:
     It looks for a peg, closes that rarely change or were filled forward, averages in place of
     closes, and closes that lag or bounce between bid and ask. :func:`edge_test` does the same for
     the days and the rule that it tests.
+
+    See Also
+    --------
+    regimes.data.check_quality : Finds gaps, splits and false opens.
 
     References
     ----------

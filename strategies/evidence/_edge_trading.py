@@ -134,6 +134,11 @@ def trade_edges(
     hindsight : bool
         Allow a function that looks ahead.
 
+    See Also
+    --------
+    edge_test : The verdict that it follows.
+    pick_from_past : Trades the past winner, with or without evidence.
+
     Examples
     --------
     >>> noise = np.random.default_rng(0).normal(0, 0.01, 3001)

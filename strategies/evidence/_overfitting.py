@@ -47,6 +47,10 @@ def overfitting_probability(
     float
         The share of splits, a tie with the median counting half. NaN for a single variant.
 
+    See Also
+    --------
+    deflated_sharpe : How far being picked flatters a Sharpe ratio.
+
     References
     ----------
     Bailey, Borwein, Lopez de Prado and Zhu (2017), "The probability of backtest overfitting".

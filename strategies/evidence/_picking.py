@@ -50,6 +50,10 @@ def pick_from_past(
     lookback, threshold
         As in :func:`mean_reversion`.
 
+    See Also
+    --------
+    trade_edges : Asks for an edge before it trades.
+
     Examples
     --------
     >>> zigzag = pd.Series([100.0, 102.0] * 4)

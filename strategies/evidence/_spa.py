@@ -89,6 +89,11 @@ def spa_test(
     n_jobs : int, optional
         Threads; every core by default. The result does not depend on it.
 
+    See Also
+    --------
+    romano_wolf : Which variants beat the benchmark.
+    regimes.sweep : Runs a search and tests it.
+
     References
     ----------
     Hansen (2005), "A test for superior predictive ability".
@@ -132,6 +137,11 @@ def romano_wolf(
     Accepting every variant below 0.05 leaves a 5% chance of any false discovery. Each t is compared
     with the largest resampled t among the variants ranked no higher. The parameters are those of
     :func:`spa_test`.
+
+    See Also
+    --------
+    spa_test : Whether any variant beats the benchmark.
+    holm : For p-values that you already have.
 
     References
     ----------

@@ -81,6 +81,17 @@ def allocate(
     hindsight : bool
         Allow a function that looks ahead.
 
+    See Also
+    --------
+    portfolio : Trades these weights.
+    regimes.forecast_covariance : The covariance, for an optimiser of your own.
+
+    Notes
+    -----
+    A symbol has no part until it has a regime and a volatility. Where risk sets the weights, it has
+    none while most of its last 21 closes are unchanged. With ``top``, a symbol that has less
+    history than ``lookback`` is not ranked.
+
     Examples
     --------
     >>> prices = pd.DataFrame({"a": [100.0, 101.0, 100.0], "b": [np.nan, 50.0, 51.0]})

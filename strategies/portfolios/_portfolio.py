@@ -266,6 +266,20 @@ def portfolio(
     evaluate_from, hindsight, periods_per_year
         As for :func:`backtest`.
 
+    See Also
+    --------
+    allocate : Weights from rules.
+    backtest : One symbol.
+    regimes.forecast_risk : With ``weights``, what a portfolio could lose.
+
+    Notes
+    -----
+    A row of weights on a day without a close is decided at the next close, and one for a whole
+    month, such as "2021-02", when that month ends. A symbol that the weights leave out is not held.
+    A missing weight is refused where it could mean either "none" or "as before". A symbol with no
+    price for over two weeks has ended, and one whose last price is 0 is a total loss. Weekly or
+    monthly bars among faster ones count from the end of their period.
+
     Examples
     --------
     >>> prices = pd.DataFrame({"stocks": [100.0, 150.0, 75.0], "bonds": [100.0, 100.0, 100.0]})

@@ -87,6 +87,11 @@ def check_causal(
     progress : bool
         Show a bar during a long check, if a person is watching.
 
+    See Also
+    --------
+    as_rule : Makes a rule that is checked whenever it runs.
+    edge_test : Whether a rule that passes has an edge.
+
     Examples
     --------
     >>> import numpy as np

@@ -75,6 +75,12 @@ def as_rule(thing: Rule | str | float | Callable[[Any], Any], *, hindsight: bool
     A function is checked for look-ahead whenever it runs, unless ``hindsight`` is true. The names
     "follow:NAME" and "avoid:NAME" trade the probability in the bars' column NAME.
 
+    Notes
+    -----
+    A function gets the table of bars if its argument is called ``bars`` or annotated as a
+    DataFrame, and the closes if it is called ``close`` or annotated as a Series. With another name,
+    it gets the table if its code names a column, and the closes if it only does arithmetic.
+
     Examples
     --------
     >>> as_rule("Mean-reversion").name, as_rule(0.5)(pd.Series([100.0, 101.0])).tolist()

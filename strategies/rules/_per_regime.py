@@ -41,6 +41,11 @@ def per_regime(
     hindsight : bool
         Allow a function that looks ahead.
 
+    See Also
+    --------
+    allocate : The same for several symbols.
+    regimes.QuantileDetector : Makes the labels.
+
     Examples
     --------
     >>> close = pd.Series([100.0, 101.0, 102.0, 101.0])

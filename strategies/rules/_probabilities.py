@@ -31,6 +31,11 @@ def from_probabilities(
     long_only : bool
         Be flat instead of short.
 
+    See Also
+    --------
+    classifiers.walk_forward : Makes such forecasts from the past alone.
+    regimes.trade_forecasts : Their mean profit, beside buy and hold.
+
     Examples
     --------
     >>> from_probabilities(pd.Series([0.6, 0.51, 0.3]), margin=0.02).tolist()

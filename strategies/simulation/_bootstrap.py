@@ -76,6 +76,11 @@ def bootstrap(
     Simulation
         Or, for a DataFrame, a RuleComparison.
 
+    See Also
+    --------
+    simulate_forward : The coming weeks, from where the market stands today.
+    compare_rules : Several rules on the same draws.
+
     References
     ----------
     D. Politis and J. Romano (1994), "The stationary bootstrap".

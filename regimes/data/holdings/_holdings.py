@@ -107,6 +107,10 @@ def read_holdings(
     date_order, decimal, encoding, exchange_rates, offline
         As for `load_prices`.
 
+    See Also
+    --------
+    forecast_risk : With ``weights``, what an account could lose.
+
     Examples
     --------
     >>> table = pd.DataFrame({"Symbol": ["SPY", "BRK.B", "Cash"], "Shares": [10, -2, 500]})

@@ -55,6 +55,11 @@ def forecast_regime(
     hindsight : bool
         Do not check your detector for look-ahead. The result says so.
 
+    See Also
+    --------
+    forecast_risk : The forecast of variance that these odds build on.
+    forecast : The chance of any event, from features of your own.
+
     Examples
     --------
     >>> import regimes

@@ -137,6 +137,18 @@ def forecast_covariance(
     evaluate_from : date, optional
         Learn from all the history, but keep the record from this day.
 
+    See Also
+    --------
+    forecast_risk : With ``weights``, what a portfolio could lose.
+    strategies.allocate : Sizes a portfolio by the same correlations.
+
+    Notes
+    -----
+    A late listing joins the matrix after 20 returns, and until then a portfolio takes it to move
+    with the rest. A symbol whose prices stop leaves the matrix after ten days. A portfolio that
+    still holds it takes it to move with the rest for a quarter, and then leaves it out and says so.
+    Over a holiday a symbol's forecast stands. Beside stocks, a coin's Monday spans its weekend.
+
     References
     ----------
     Engle (2002), "Dynamic conditional correlation", for the split into variances and correlations.

@@ -74,6 +74,12 @@ def forecast_risk(
         Use only what is known at the close itself, to size an order that fills there. By default a
         forecast is made in the evening, when the VIX has settled too.
 
+    See Also
+    --------
+    forecast_covariance : The covariance of several symbols, for choosing weights.
+    forecast_regime : The odds of each regime.
+    realized_volatility : The volatility of the recent past.
+
     References
     ----------
     McNeil and Frey (2000), "Estimation of tail-related risk measures for heteroscedastic financial

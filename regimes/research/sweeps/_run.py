@@ -114,6 +114,12 @@ def sweep(
     **reading
         ``symbol``, ``currency``, ``offline`` and the other arguments of :func:`load_prices`.
 
+    See Also
+    --------
+    Sweep.walk_forward : What choosing from the grid would really have made.
+    study : One detector and a few rules, with forecasts and a report.
+    strategies.spa_test : The same kind of test, on returns of your own.
+
     References
     ----------
     Romano and Wolf (2005), "Stepwise multiple testing as formalized data snooping",

@@ -3,6 +3,8 @@
 import math
 import re
 
+VERDICTS = {"none": "no edge"} | {name: name for name in ("costly", "faded", "unproven", "edge")}
+
 _BARS = {52: "week", 12: "month", 4: "quarter", 1: "year"}
 _RULES = {"follow_through": "follow-through", "ibs": "IBS", "rsi": "RSI"}
 

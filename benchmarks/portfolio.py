@@ -1,4 +1,4 @@
-"""A book of 397 stocks with costs: daily against vectorbt, and monthly against bt."""
+"""A portfolio of 397 stocks with costs: daily against vectorbt, and monthly against bt."""
 
 import math
 from typing import Any
@@ -37,10 +37,10 @@ def daily_entrants() -> Entrants:
 
     def peer() -> float:
         shared = {"group_by": True, "cash_sharing": True, "call_seq": "auto"}
-        book = vectorbt.Portfolio.from_orders(
+        account = vectorbt.Portfolio.from_orders(
             prices, weights, size_type="targetpercent", fees=COST_BPS / 1e4, **shared
         )
-        return float(1 + book.total_return())
+        return float(1 + account.total_return())
 
     return Entrants(lambda: strategies.portfolio(prices, weights, COST_BPS), peer, _agree)
 

@@ -118,9 +118,9 @@ class BayesianLogistic(TableClassifier):
         chosen, rival = self._contrast(self._logits(design).means, of, against)
         mode = self._posterior.coefficients(len(self.classes_))
         by_term = self._posterior.standardised(design.values.T) * (mode[chosen] - mode[rival])
-        shares = np.zeros((len(table), 1 + table.shape[1]))
-        np.add.at(shares.T, np.append(0, 1 + self._coding.sources), by_term.T)
-        return pd.DataFrame(shares, row_labels(table), ["(prior)", *column_names(table)])
+        effects = np.zeros((len(table), 1 + table.shape[1]))
+        np.add.at(effects.T, np.append(0, 1 + self._coding.sources), by_term.T)
+        return pd.DataFrame(effects, row_labels(table), ["(prior)", *column_names(table)])
 
     def _walks_itself(self) -> bool:
         return True

@@ -177,16 +177,16 @@ class NaiveBayes(TableClassifier):
         log_joint, rows = self._log_joint(coded, numbers), np.arange(len(index))
         chosen, rival = self._contrast(log_joint, of, against)
 
-        shares = np.empty((len(index), 1 + len(self._columns.names)))
-        shares[:, 0] = self.class_log_prior_[chosen] - self.class_log_prior_[rival]
+        effects = np.empty((len(index), 1 + len(self._columns.names)))
+        effects[:, 0] = self.class_log_prior_[chosen] - self.class_log_prior_[rival]
         table, cells = self._counts.log_likelihoods(self.alpha_), self._counts.rows_of(coded).T
         categorical = np.flatnonzero(~self._columns.continuous)
-        shares[:, 1 + categorical] = (table[cells, chosen] - table[cells, rival]).T
+        effects[:, 1 + categorical] = (table[cells, chosen] - table[cells, rival]).T
         for column, place in enumerate(np.flatnonzero(self._columns.continuous)):
             own = np.zeros_like(log_joint)
             self._gaussians.feature(column).add_log_likelihood(numbers[:, [column]], own, 1)
-            shares[:, 1 + place] = own[chosen, rows] - own[rival, rows]
-        return pd.DataFrame(shares, index=index, columns=["(prior)", *self._columns.names])
+            effects[:, 1 + place] = own[chosen, rows] - own[rival, rows]
+        return pd.DataFrame(effects, index=index, columns=["(prior)", *self._columns.names])
 
     def posterior(self, level: float = 0.95) -> pd.DataFrame:
         """A row for each feature, category and class: count, probability, low and high."""

@@ -91,7 +91,7 @@ class PortfolioSettings(_FileTable, PortfolioOptions):
 
     @field_validator("weights")
     @classmethod
-    def _shares_or_code(cls, given: Any) -> Any:
+    def _weights_or_code(cls, given: Any) -> Any:
         if isinstance(given, str) and not file_of(given):
             raise ValueError("weights are a table such as { SPY = 0.6 }, or FILE.py:FUNCTION.")
         return given

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
     from ._base import Detector
 
+_MODELS = ("hmm", "garch", "jump")  # whose states are ranked by their volatility
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Detection(Result):
@@ -138,9 +140,12 @@ class Detection(Result):
         state = "no label" if pd.isna(today) else today
         caveats = CAVEATS.get(self.causality, "") + ("" if self.converged else " (not converged)")
         source = f"{self.name}, with {', '.join(self.others)}" if self.others else self.name
-        title = f"Regimes by {source}{caveats}: {state} on {day_name(self.labels.index[-1])}"
-        bar = bar_name(periods_per_year(self.labels.index))
-        return title if bar == "day" else f"{title}, counted in {bar}s"
+        watched = getattr(self.signal, "name", None)
+        what = (
+            "Volatility regimes" if self.name in _MODELS or watched == "volatility" else "Regimes"
+        )
+        title = f"{what} by {source}{caveats}: {state} on {day_name(self.labels.index[-1])}"
+        return title if self._bar == "day" else f"{title}, counted in {self._bar}s"
 
     def summary(self) -> pd.DataFrame:
         """Each regime's days, share and spells, and the annualised volatility of its next days."""
@@ -156,6 +161,10 @@ class Detection(Result):
                 "next_day_volatility": np.sqrt(periods_per_year(self.close.index) * variance),
             }
         )
+
+    @property
+    def _bar(self) -> str:
+        return bar_name(periods_per_year(self.close.index))
 
     def switch_probability(self, steps: int = 5, level: float = 0.95) -> Estimate:
         """The chance that the last day's regime ends within ``steps``, and its interval.

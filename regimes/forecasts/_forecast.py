@@ -10,6 +10,8 @@ import pandas as pd
 
 from _regimes_base.inference import UNKNOWN, Estimate, lags_for, newey_west, proportion
 from _regimes_base.results import Result
+from _regimes_base.series import periods_per_year
+from _regimes_base.wording import bar_count
 
 from ._scoring import Scoring
 
@@ -83,11 +85,17 @@ class Forecast(Result):
 
     @property
     def title(self) -> str:
-        return f"{self.name}, {self.horizon} ahead, by {self.model}"
+        ahead = bar_count(self.horizon, periods_per_year(self.values.index))
+        return f"The forecast of {self.name}, {ahead} ahead, by {self.model}"
 
     def summary(self) -> pd.DataFrame:
         """The latest value and the mean score, each with its interval."""
         return pd.DataFrame([self.latest, self.score], ["latest", "score"])
+
+    def _printed(self) -> pd.DataFrame:
+        is_loss = self.scoring == Scoring.LOSS
+        score = "Share of breaches" if is_loss else "Mean gain in score over the simplest rival"
+        return self.summary().rename({"latest": "Latest forecast", "score": score})
 
 
 def mean_score(scores: np.ndarray, horizon: int, is_rate: bool) -> Estimate:

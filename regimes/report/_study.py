@@ -254,6 +254,15 @@ class Study(Result):
         gross = "gross_bps" if self.strategy.tested else "mr_bps"
         return edges[["rule", "verdict", *expected, *past, gross, "t", "p_adjusted"]]
 
+    @property
+    def _bar(self) -> str:
+        bars = {part._bar for part in self.parts.values()}
+        return bars.pop() if len(bars) == 1 else "bar"
+
+    def _printed(self) -> pd.DataFrame:
+        expected = ["expected_bps", "expected_bps_low", "expected_bps_high"]
+        return self.summary()[["rule", "verdict", *expected, "net_bps", "p_adjusted"]]
+
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw each row of ``edges``: the expected result with its interval, and the past one."""
         return plot_edges(self.edges, self.document("edges").bars, ax)

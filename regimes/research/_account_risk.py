@@ -22,6 +22,7 @@ from regimes.forecasts.risk import (
     RiskForecast,
     risk_in_context,
 )
+from regimes.forecasts.risk._forecast import by_horizon
 from regimes.forecasts.risk._portfolio import portfolio_risk
 from strategies.portfolios import Panel
 
@@ -204,6 +205,9 @@ class AccountRisk(Result):
             for unit in ("", "_amount")
         ]
         return table[["volatility", "tail", *losses]].dropna(axis="columns", how="all")
+
+    def _printed(self) -> pd.DataFrame:
+        return by_horizon(self.summary(), self.risk._bar)
 
     @property
     def _week(self) -> int:

@@ -12,7 +12,7 @@ import strategies
 from _regimes_base.causality import Causality, weakest
 from _regimes_base.checks import unknown
 from _regimes_base.clock import closing_at, known, used_late
-from _regimes_base.wording import capitalised
+from _regimes_base.wording import capitalised, rule_name
 from regimes.data import Market
 from regimes.detectors import Detection
 from strategies.portfolios import weigh
@@ -205,7 +205,7 @@ def _description(strategy: Strategy, plan: PortfolioPlan, inputs: Inputs) -> str
     if callable(plan.weights):
         parts = [f"Weighted by your function {name_of(plan.weights)}"]
     else:
-        parts = [capitalised(strategy.name.replace("_", " "))]
+        parts = [capitalised(rule_name(strategy.name))]
         if strategy.needs_regimes:
             has_leader = plan.regime_of or plan.weights_by_regime
             whose = leading_market(plan, inputs).name if has_leader else "each symbol"
@@ -218,8 +218,8 @@ def _description(strategy: Strategy, plan: PortfolioPlan, inputs: Inputs) -> str
     if plan.target_volatility:
         parts.append(f"aiming at a volatility of {100 * plan.target_volatility:g}%")
     if plan.band:
-        looking = f", looking {plan.rebalance}" if plan.rebalance else ""
-        parts.append(f"traded when {100 * plan.band:g} points off{looking}")
+        looking = f", checked {plan.rebalance}" if plan.rebalance else ""
+        parts.append(f"traded when a weight is {100 * plan.band:g} points off{looking}")
     elif plan.rebalance == "never":
         parts.append("bought once")
     elif plan.rebalance or not callable(plan.weights):

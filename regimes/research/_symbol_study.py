@@ -135,6 +135,10 @@ class SymbolStudy(Result):
     def summary(self) -> pd.DataFrame:
         return self.detection.summary()
 
+    @property
+    def _bar(self) -> str:
+        return self.detection._bar
+
     def plot(self, ax: Axes | None = None) -> Axes:
         """Prices shaded by regime."""
         return self.detection.plot(ax)

@@ -42,14 +42,14 @@ class RegimeTiming(Result):
         The three rules' returns, positions and equity.
     penalties : Series
         The jump model's penalty at each close.
-    books : dict
+    portfolios : dict
         Each rule as a :class:`strategies.Portfolio`, with its verdict and scrutiny.
     """
 
     table: pd.DataFrame
     backtest: strategies.Backtest
     penalties: pd.Series
-    books: dict[str, strategies.Portfolio]
+    portfolios: dict[str, strategies.Portfolio]
 
     @property
     def conclusion(self) -> str:
@@ -183,12 +183,12 @@ def regime_timing(
         }
     )
     run = replace(strategies.backtest(traded, positions, terms=terms), causality="built in")
-    books = {
+    portfolios = {
         name: replace(strategies.portfolio(traded, held, terms=terms), causality="built in")
         for name, held in positions.items()
     }
     chosen = pd.Series(candidates.columns[choice], index=traded.index, name="penalty")
-    return RegimeTiming(_scores(books, level, random_state), run, chosen, books)
+    return RegimeTiming(_scores(portfolios, level, random_state), run, chosen, portfolios)
 
 
 def _excess(run: strategies.Backtest, terms: strategies.Terms) -> pd.DataFrame:
@@ -212,17 +212,19 @@ def _best_so_far(
 
 
 def _scores(
-    books: dict[str, strategies.Portfolio], level: float, random_state: int
+    portfolios: dict[str, strategies.Portfolio], level: float, random_state: int
 ) -> pd.DataFrame:
     rows = []
-    for book in books.values():
-        own = book.intervals(level, random_state=random_state, progress=False)
-        against = book.against(books[HOLD], level, same_risk=False, random_state=random_state)
+    for portfolio in portfolios.values():
+        own = portfolio.intervals(level, random_state=random_state, progress=False)
+        against = portfolio.against(
+            portfolios[HOLD], level, same_risk=False, random_state=random_state
+        )
         gains = against.table.filter(like="difference")
         figures = {name: own.loc[name] for name in ("cagr", "sharpe", "max_drawdown")}
         figures |= {"sharpe_gain": gains.loc["sharpe"], "drawdown_gain": gains.loc["max_drawdown"]}
         row: dict[str, float] = {}
         for name, figure in figures.items():
             row |= Estimate(*figure).columns(name)
-        rows.append(row | book.metrics[["exposure", "turnover"]].to_dict())
-    return pd.DataFrame(rows, pd.Index(list(books), name="rule"))
+        rows.append(row | portfolio.metrics[["exposure", "turnover"]].to_dict())
+    return pd.DataFrame(rows, pd.Index(list(portfolios), name="rule"))

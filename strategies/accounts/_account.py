@@ -18,7 +18,7 @@ from _regimes_base.clock import known
 from _regimes_base.inference import DEFAULT_LAGS, newey_west
 from _regimes_base.results import Result
 from _regimes_base.series import closes, day_name
-from _regimes_base.wording import capitalised
+from _regimes_base.wording import bar_name, capitalised
 from strategies._curves import headline
 from strategies._inputs import BPS, Floats, Prices, labels_on
 from strategies.engine._intervals import metric_intervals
@@ -187,6 +187,10 @@ class Account(Result):
                 table[f"{name}, at equal risk"] = self._metrics(scaled.sums()).iloc[0]
             table[name] = self._metrics(market.sums()).iloc[0]
         return table
+
+    @property
+    def _bar(self) -> str:
+        return bar_name(self.periods_per_year)
 
     def _by(self, groups: pd.Categorical, name: str, level: float) -> pd.DataFrame:
         members = [np.flatnonzero(groups.codes == code) for code in range(len(groups.categories))]

@@ -93,6 +93,15 @@ class ByRegime(Result):
                 columns[regime, end] = row[[name + suffix for name in shown]].set_axis(shown)
         return pd.DataFrame(columns).join(pd.concat({"differ": self.tests[["p_adjusted"]]}, axis=1))
 
+    @property
+    def _bar(self) -> str:
+        return self.bar
+
+    def _printed(self) -> pd.DataFrame:
+        table, ends = self.summary(), {"low": "_low", "high": "_high"}
+        names = [f"in {regime}{ends.get(end, '')}" for regime, end in table.columns[:-1]]
+        return table.set_axis([*names, "p_adjusted"], axis="columns")
+
     def plot(self, ax: Axes | None = None, figure: str = "sharpe") -> Axes:
         """Draw one figure of each regime, with its interval."""
         from ._regime_charts import plot_figure
@@ -168,12 +177,12 @@ def by_regime(
     metrics = partial(metrics_table, cost_bps=0.0, periods=periods)
 
     def figures(days: np.ndarray) -> dict[str, float]:
-        book = DailyRecord(net[days], cash[days], np.ones(len(days)), np.zeros(len(days)))
-        found = {"mean_bps": newey_west(BPS * book.net).estimate(level)}
+        record = DailyRecord(net[days], cash[days], np.ones(len(days)), np.zeros(len(days)))
+        found = {"mean_bps": newey_west(BPS * record.net).estimate(level)}
         # A regime's days are no stretch of a market, so only resampling speaks for them.
         # Spells that are far apart hide how long turbulence lasts, so the blocks are longer.
-        block = max(min(2 * block_length(book), len(days) / 5), 1.0)
-        table = metric_intervals(book, metrics, level, n_paths, block, random_state, None, False)
+        block = max(min(2 * block_length(record), len(days) / 5), 1.0)
+        table = metric_intervals(record, metrics, level, n_paths, block, random_state, None, False)
         found |= {name: Estimate(*table.loc[name]) for name in list(FIGURES)[1:4]}
         if spans is not None:
             inside, earned = np.isin(spans.first, days), np.append(0.0, cash.cumsum())

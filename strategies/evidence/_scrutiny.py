@@ -79,13 +79,21 @@ class Scrutiny(Result):
     @property
     def title(self) -> str:
         cost = f"break-even cost {self.edge.break_even_bps:,.1f} bp"
-        return f"Past basis points a {self.edge.bar} after costs ({cost}){self.edge.conclusion}"
+        unit = f"basis points (bp) a {self.edge.bar}"
+        return f"Past results in {unit} after costs ({cost}){self.edge.conclusion}"
 
     def summary(self) -> pd.DataFrame:
         bar = self.edge.bar
         return self.checks.rename(
             index={_LATER: _LATER.replace("day", bar)}, columns={"days": f"{bar}s"}
         )
+
+    @property
+    def _bar(self) -> str:
+        return self.edge.bar
+
+    def _printed(self) -> pd.DataFrame:
+        return self.summary().rename(columns={f"{self._bar}s": "days"})
 
 
 def scrutinize(

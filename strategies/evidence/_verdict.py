@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 import pandas as pd
 
+from _regimes_base import wording
 from _regimes_base.causality import CAVEATS, Causality
 from _regimes_base.inference import SIGNIFICANCE, Estimate
 from _regimes_base.results import Result
@@ -152,7 +153,8 @@ class EdgeTest(Result):
     def conclusion(self) -> str:
         """The end of a title: what is known of look-ahead, the verdict, and what to expect."""
         name, reason = self._judged(None)
-        lines = [f"{CAVEATS.get(self.causality, '')}. Verdict, if no other rule was tried: {name}."]
+        caveat = CAVEATS.get(self.causality, "")
+        lines = [f"{caveat}. Verdict, if no other rule was tried: {wording.VERDICTS[name]}."]
         if self.days >= FEWEST_DAYS and not math.isnan(self.expected_bps):
             expected = Estimate(self.expected_bps, self.expected_bps_low, self.expected_bps_high)
             is_alpha, is_doubted = (
@@ -170,6 +172,18 @@ class EdgeTest(Result):
     def summary(self) -> pd.DataFrame:
         table = pd.DataFrame([{name: getattr(self, name) for name in _SHOWN}], index=[""])
         return table.rename(columns={"days": f"{self.bar}s"})
+
+    @property
+    def _bar(self) -> str:
+        return self.bar
+
+    def _printed(self) -> pd.DataFrame:
+        """A row for each figure that the title does not give."""
+        names = ["net_bps", "recent_bps", "gross_bps", "alpha_bps", "break_even_bps"]
+        names += ["spread_bps", "p_now", "p_value", "t", "t_timing", "t_alpha"]
+        table = pd.DataFrame({"value": {name: getattr(self, name) for name in names}}).dropna()
+        ends = {"low": {"net_bps": self.net_bps_low}, "high": {"net_bps": self.net_bps_high}}
+        return table.join(pd.DataFrame(ends))
 
     def _judged(self, p_adjusted: float | None) -> Verdict:
         if self.days < FEWEST_DAYS:

@@ -80,10 +80,13 @@ class ForwardSimulation(RuleComparison):
 
     @property
     def title(self) -> str:
-        today = f"{self.regime}, {self.direction}, volatility {self.volatility:.0%}"
+        today = (
+            f"in the {self.regime} regime, last move {self.direction}, "
+            f"volatility {self.volatility:.0%} a year"
+        )
         notes = [f"{name} is left out: {reason}." for name, reason in self.left_out.items()]
         return "\n".join(
-            [super().title, f"From {day_name(self.as_of)}: {today}; {self.terms}", *notes]
+            [super().title, f"From {day_name(self.as_of)}, {today}; {self.terms}", *notes]
         )
 
 

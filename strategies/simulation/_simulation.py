@@ -205,6 +205,11 @@ class RuleComparison(Result):
         """:attr:`Simulation.risk`, with a row for each rule."""
         return pd.DataFrame([run.risk for run in self.simulations.values()])
 
+    def _printed(self) -> pd.DataFrame:
+        names = {"median": "total_return", "low": "total_return_low", "high": "total_return_high"}
+        table = self.summary().loc[:, :"expected_shortfall"].rename(columns=names)
+        return table.assign(tail=1 - next(iter(self.simulations.values())).level)
+
 
 def simulate(
     paths: Paths,

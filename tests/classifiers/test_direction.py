@@ -117,7 +117,7 @@ def test_a_short_history_has_odds_before_it_has_a_record(noise, n_days):
     assert np.isnan(result.p_up) == (n_days <= 20)
     assert len(result.probabilities) == max(n_days - 508, 0)
     assert np.isnan(result.scores[["accuracy_low", "brier_skill_high", "p_value"]]).all()
-    assert "always_up" in repr(result)
+    assert "Right by always saying up" in repr(result)
 
 
 def test_the_title_names_the_bars_and_judges_the_record(noise, reverting):

@@ -177,7 +177,7 @@ def test_a_short_history_has_no_record(prices, n):
     answer = forecast(prices[:n], "drawdown")
     assert answer.verdict == "too early"
     assert np.isnan(answer.probability) == (n < 300)
-    assert "probability" in repr(answer)
+    assert "Skill over the base rate" in repr(answer)
 
 
 def test_evaluate_from_moves_the_record_and_no_forecast(prices):

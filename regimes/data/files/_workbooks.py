@@ -52,9 +52,11 @@ class Workbook:
 
         self._found, self._size = _inspect(content), len(content)
         try:
-            book = CalamineWorkbook.from_filelike(io.BytesIO(self._found.content))
-            shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-            self.sheets = {n: book.get_sheet_by_name(n, load_merged_cells=False) for n in shown}
+            workbook = CalamineWorkbook.from_filelike(io.BytesIO(self._found.content))
+            shown = [
+                s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible
+            ]
+            self.sheets = {n: workbook.get_sheet_by_name(n, load_merged_cells=False) for n in shown}
         except CalamineError as error:
             raise DataError(
                 f"it is a workbook that cannot be opened ({' '.join(str(error).split())[:80]}). "

@@ -36,11 +36,11 @@ def odds(table: pd.DataFrame, name: object, ahead: str, ax: Axes | None) -> Axes
     return charts.finish(ax, title, "Date of the forecast", f"P({name})")
 
 
-def drivers(shares: pd.Series, rival: object, today: object, ax: Axes | None) -> Axes:
+def drivers(effects: pd.Series, rival: object, today: object, ax: Axes | None) -> Axes:
     """Each feature's share of the log-odds of a switch."""
     ax = charts.axes(ax, (6.5, 3.0))
-    ax.barh(shares.index, shares, color=[ORANGE if share > 0 else BLUE for share in shares])
+    ax.barh(effects.index, effects, color=[ORANGE if effect > 0 else BLUE for effect in effects])
     ax.axvline(0, color=INK, lw=1)
     ax.invert_yaxis()
-    title = f"Most weight: {shares.index[0]}" if len(shares) else "No odds to explain"
+    title = f"Most weight: {effects.index[0]}" if len(effects) else "No odds to explain"
     return charts.finish(ax, title, f"Log-odds of {rival} against {today}", "Feature")

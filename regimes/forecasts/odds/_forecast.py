@@ -127,8 +127,8 @@ class RegimeForecast(Result):
         Each figure is a share of the log-odds of :attr:`rival` against the present regime, so a
         positive one speaks for a switch.
         """
-        shares = sorted(self._model.drivers().items(), key=lambda share: -abs(share[1]))
-        return pd.Series(dict(shares), dtype=np.float64, name="log_odds")
+        effects = sorted(self._model.drivers().items(), key=lambda effect: -abs(effect[1]))
+        return pd.Series(dict(effects), dtype=np.float64, name="log_odds")
 
     @cached_property
     def scores(self) -> pd.Series:

@@ -173,11 +173,11 @@ class OddsModel:
         mode = posterior.coefficients(len(guess))
         values = posterior.standardised(features.table_of(self.features, slice(-1, None)))[0]
         intercept, *terms = (values * (mode[rival] - mode[today])).tolist()
-        shares = {TODAY if self.distance is None else DISTANCE: start + intercept}
-        shares[VOLATILITY] = whole - start
+        effects = {TODAY if self.distance is None else DISTANCE: start + intercept}
+        effects[VOLATILITY] = whole - start
         for (name, _), term in zip(self.features, terms, strict=True):
-            shares[name] = shares.get(name, 0.0) + term
-        return shares
+            effects[name] = effects.get(name, 0.0) + term
+        return effects
 
     @property
     def _is_fine(self) -> bool:

@@ -103,7 +103,7 @@ class RiskForecast(Result):
         return self._table({**variances, "outcome": at.outcomes})
 
     def weights(self, horizon: int = 5) -> pd.DataFrame:
-        """Each model's share of each day's forecast."""
+        """Each model's weight in each day's forecast."""
         return self._table(self.at(horizon).weights, "model")
 
     @cached_property
@@ -112,15 +112,15 @@ class RiskForecast(Result):
 
         "qlike" is the mean loss, with its 95% interval; lower is better. "mix_ratio" is the mix's
         loss over this one's. "t" and "p_value" are Diebold and Mariano's test of the difference,
-        and t is positive if the mix did better. "weight" is the model's share today.
+        and t is positive if the mix did better. "weight" is the model's weight today.
         """
         rows = {}
         for horizon in self.horizons:
             at = self.at(horizon)
-            shares = {name: weights[-1] for name, weights in at.weights.items()}
+            latest = {name: weights[-1] for name, weights in at.weights.items()}
             for name in at.contenders:
-                role = "rival" if name in RIVALS else "model" if name in shares else "forecast"
-                weight = shares.get(name, np.nan)
+                role = "rival" if name in RIVALS else "model" if name in latest else "forecast"
+                weight = latest.get(name, np.nan)
                 rows[horizon, name] = {"role": role, **at.score(name), "weight": weight}
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis(["horizon", "model"])
 
@@ -168,8 +168,8 @@ class RiskForecast(Result):
     def title(self) -> str:
         history = self._models.history
         title = f"Risk after the close of {day_name(history.dates[-1])}"
-        if (bar := bar_name(history.periods)) != "day":
-            title += f", with horizons in {bar}s"
+        if self._bar != "day":
+            title += f", with horizons in {self._bar}s"
         if self.knows:
             title += f", knowing {listed(list(self.knows))}"
         return title + CAVEATS.get(self.causality, "")
@@ -182,6 +182,13 @@ class RiskForecast(Result):
             row = latest.pop("volatility").columns("volatility") | {"tail": tail}
             rows.append(row | {name: loss.value for name, loss in latest.items()})
         return pd.DataFrame(rows, pd.Index(self.horizons, name="horizon"))
+
+    @property
+    def _bar(self) -> str:
+        return bar_name(self._models.history.periods)
+
+    def _printed(self) -> pd.DataFrame:
+        return by_horizon(self.summary(), self._bar)
 
     def plot(self, ax: Axes | None = None, *, horizon: int | None = None) -> Axes:
         """Forecast volatility against what followed; by default at the longest horizon."""
@@ -218,3 +225,8 @@ def checked_tail(tail: float) -> float:
     if isinstance(tail, float) and _TAILS[1] < tail < 1:
         raise ValueError(f"tail is the chance of a worse loss: give {1 - tail:.4g}, not {tail:g}.")
     return number("tail", tail, *_TAILS)
+
+
+def by_horizon(summary: pd.DataFrame, bar: str) -> pd.DataFrame:
+    """A summary of risk as it is printed, with each row named by the span that it covers."""
+    return summary.rename(lambda bars: f"next {bar}" if bars == 1 else f"next {bars:,} {bar}s")

@@ -79,11 +79,11 @@ class Horizon:
     def weights(self) -> dict[str, np.ndarray]:
         """Each model's share of each day's forecast."""
         unused = np.where(np.isnan(self.variance), np.nan, 0.0)
-        shares = {name: self._weights.get(name, unused).copy() for name in self._sources}
+        weights = {name: self._weights.get(name, unused).copy() for name in self._sources}
         for days, other in self._fallbacks:
-            for name, share in shares.items():
-                share[days] = other.weights.get(name, unused)[days]
-        return shares
+            for name, weight in weights.items():
+                weight[days] = other.weights.get(name, unused)[days]
+        return weights
 
     @property
     def contenders(self) -> list[str]:

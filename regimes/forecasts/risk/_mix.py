@@ -55,8 +55,8 @@ def _step(start: np.ndarray, products: np.ndarray, counts: np.ndarray, horizon: 
 
 
 def _blend(forecasts: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    shares = weights / weights.sum(axis=0)
-    return (shares * forecasts).sum(axis=0), shares
+    weights = weights / weights.sum(axis=0)
+    return (weights * forecasts).sum(axis=0), weights
 
 
 def _window_sums(values: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:

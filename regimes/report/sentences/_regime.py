@@ -69,9 +69,9 @@ def _percent(today: Row, name: str) -> str:
     return f"{today[name]:.0%} ({ends})" if ends else f"{today[name]:.0%}"
 
 
-def drivers(shares: dict[str, float], ahead: str) -> str:
+def drivers(effects: dict[str, float], ahead: str) -> str:
     """What makes the odds of another regime, largest first."""
-    parts = [f"{name} {signed(share)}" for name, share in shares.items()]
+    parts = [f"{name} {signed(effect)}" for name, effect in effects.items()]
     return f"What makes the log-odds of a change in {ahead}: {', '.join(parts)}."
 
 

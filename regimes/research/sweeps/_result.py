@@ -142,6 +142,11 @@ class Sweep(Result):
         """The ten variants with the strongest evidence."""
         return self._ranked().head(ROWS_SUMMARISED)[self._varied() + _FIGURES_SUMMARISED]
 
+    def _printed(self) -> pd.DataFrame:
+        expected = ["expected_bps", "expected_bps_low", "expected_bps_high"]
+        shown = self.summary()[[*self._varied(), *expected, "sharpe", "p_adjusted", "verdict"]]
+        return shown.set_axis(range(1, len(shown) + 1))
+
     def plot(
         self,
         ax: Axes | None = None,

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from _regimes_base.wording import VERDICTS
 from _regimes_base.causality import Causality
 from _regimes_base.checks import whole_number
 from _regimes_base.inference import DEFAULT_LAGS
@@ -55,8 +56,8 @@ class WalkForward(Backtest):
         n_variants, test = len(settings.drop_duplicates()), self.edge_test()
         return (
             f"{super().title}\nEach year of {self.close.name} is traded by the variant that was "
-            f"best before it ({n_variants} in {len(settings)} years). Verdict: {test.verdict()}. "
-            f"{test.reason()}"
+            f"best before it ({n_variants} in {len(settings)} years).\n"
+            f"Verdict: {VERDICTS[test.verdict()]}. {test.reason()}"
         )
 
     def edge_test(self, lags: int = DEFAULT_LAGS) -> EdgeTest:

@@ -81,7 +81,7 @@ def test_noise_passes_about_one_time_in_twenty():
 def test_too_few_days_are_no_edge(close, days):
     scrutiny = scrutinize(close, 0, where=np.arange(1000) < days)
     assert (scrutiny.edge.days, scrutiny.edge.verdict()) == (days, "none")
-    assert "none" in repr(scrutiny)
+    assert "no edge" in repr(scrutiny)
 
 
 def test_each_check_is_the_edge_test_of_its_days(close, labels):

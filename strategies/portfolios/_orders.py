@@ -58,8 +58,8 @@ class Rebalancing(NamedTuple):
         if self.calendar == "never" or (self.calendar is None and ordered.sum() == 1):
             return "bought once"
         if self.band:
-            looking = "" if self.calendar == "daily" else f", looking {self.calendar}"
-            return f"rebalanced when {100 * self.band:g} points off{looking}"
+            looking = "" if self.calendar == "daily" else f", checked {self.calendar}"
+            return f"rebalanced when a weight is {100 * self.band:g} points off{looking}"
         if ordered.all():
             return "rebalanced at every close"
         return f"rebalanced {self.calendar or 'on the dates of its weights'}"

@@ -44,7 +44,7 @@ def test_columns_of_the_bars_are_the_same_as_given_prices(kind):
     bars = pd.DataFrame({"close": own, **others})
     by_name = kind(markets=["bonds", "gold"]).detect(bars)
     assert by_name.labels.equals(kind(markets=others).detect(own).labels)
-    assert by_name.title.startswith(f"Regimes by {by_name.name}, with bonds, gold")
+    assert by_name.title.startswith(f"Volatility regimes by {by_name.name}, with bonds, gold")
 
 
 @both

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from _regimes_base.wording import VERDICTS
 from _regimes_base.causality import Causality
 from _regimes_base.checks import whole_number
 from _regimes_base.inference import DEFAULT_LAGS
 from _regimes_base.series import day_name, price_table
 from _regimes_base.threads import chunks
+from _regimes_base.wording import VERDICTS
 from regimes.data import Market
 from regimes.research._document import terms_settings
 from regimes.research._verdicts import verdicts, why_untradable

@@ -45,7 +45,7 @@ def test_it_is_the_best_earlier_backtest_of_each_year_joined(prices, swept):
     best = strategies.backtest(prices, every, 5, **opening).metrics["sharpe"].max()
     assert walk.summary().loc["sharpe", "best in hindsight"] == pytest.approx(best)
     assert isinstance(walk, strategies.Backtest) and walk.causality == "built in"
-    assert "Verdict: none" in walk.title and walk.next_order.index.tolist() == ["A"]
+    assert "Verdict: no edge" in walk.title and walk.next_order.index.tolist() == ["A"]
 
 
 @pytest.mark.parametrize("end", ["2004-01-02", "2005-07-01"])

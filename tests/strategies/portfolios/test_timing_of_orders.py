@@ -25,7 +25,7 @@ def test_fixed_weights_are_one_portfolio_in_every_form(prices):
     [
         ({"rebalance": "never"}, "bought once"),
         ({"rebalance": "Monthly"}, "rebalanced monthly"),
-        ({"band": 0.05}, "rebalanced when 5 points off"),
+        ({"band": 0.05}, "rebalanced when a weight is 5 points off"),
     ],
 )
 def test_the_title_says_how_it_is_rebalanced(prices, options, words):

@@ -322,6 +322,8 @@ def _texts(value: object) -> list[str]:
 
 def _spelt(rule: str | float) -> str | float:
     """A constant as a number, and a built-in rule's name as Python has it."""
+    if not isinstance(rule, str):
+        return float(rule)
     try:
         return float(rule)
     except ValueError:

@@ -1,10 +1,10 @@
-from ._base import Detector as Detector
 from ._comparison import DetectorComparison as DetectorComparison
 from ._comparison import compare_detectors as compare_detectors
 from ._custom import CustomDetector as CustomDetector
 from ._custom import as_detector as as_detector
 from ._custom import detector_name as detector_name
 from ._detection import Detection as Detection
+from ._detection import Detector as Detector
 from ._garch import GARCHDetector as GARCHDetector
 from ._jump import JumpDetector as JumpDetector
 from ._quantile import QuantileDetector as QuantileDetector

@@ -17,9 +17,8 @@ from _regimes_base.series import closes, day_name, periods_per_year
 from _regimes_base.wording import bar_count
 from regimes.volatility import realized_volatility
 
-from ._base import Detector
 from ._custom import as_detector
-from ._detection import Detection
+from ._detection import Detection, Detector
 from ._registry import USUAL_DETECTORS
 
 if TYPE_CHECKING:

@@ -12,8 +12,7 @@ from _regimes_base.clock import Known, Untimed, known
 from _regimes_base.frames import dated, dated_like
 from _regimes_base.series import price_table
 
-from ._base import Detector
-from ._detection import Detection
+from ._detection import Detection, Detector
 from ._registry import DETECTORS, make_detector
 
 MAX_REGIMES = 50

@@ -1,10 +1,12 @@
-"""What every detector returns."""
+"""What every detector does, and what it returns."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import hashlib
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, is_dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,8 +25,6 @@ from ._states import OWN, describe_states, state_correlations
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from ._base import Detector
 
 _MODELS = ("hmm", "garch", "jump")  # whose states are ranked by their volatility
 
@@ -193,3 +193,77 @@ class Detection(Result):
     @property
     def _moves(self) -> pd.DataFrame:
         return log_returns(self.close).to_frame(OWN) if self.moves is None else self.moves
+
+
+class Flip(NamedTuple):
+    """A next close on this ``side`` of ``close``, a simple return of ``move``, gives ``regime``."""
+
+    move: float
+    close: float
+    side: str
+    regime: str
+
+
+class Detector(ABC):
+    """Turns prices into regime labels. A day's label uses nothing after that day's close.
+
+    For one of your own, give :func:`as_detector` a function of the prices or an object with
+    ``detect``.
+
+    The built-in ones are frozen dataclasses; two are equal when all their settings are.
+    """
+
+    @abstractmethod
+    def detect(self, prices: pd.DataFrame | pd.Series) -> Detection:
+        """Label each day of ``prices``, a table with a "close" column or a Series of closes."""
+
+    def last_label(self, prices: pd.DataFrame | pd.Series) -> pd.Series:
+        """The last row of ``detect(prices).labels``. A model is fitted only for that day."""
+        return self.detect(prices).labels.iloc[-1:]
+
+    def hindsight_labels(self, prices: pd.DataFrame | pd.Series) -> pd.Series | None:
+        """The labels as they look afterwards, from one fit to all days or from centred windows.
+
+        They cannot be traded; :func:`compare_detectors` measures the detector's delay by them.
+        """
+        return None
+
+    def flips(self, found: Detection) -> list[Flip] | None:
+        """The next closes that would change the last label ``found``; None if they are unknown."""
+        return None
+
+    @property
+    def outside_values(self) -> dict[str, pd.Series]:
+        """The other markets and series that it holds, under what a message calls each."""
+        found: dict[str, object] = {}
+        for kind, setting in (("market", "markets"), ("series", "series")):
+            given = getattr(self, setting, None)
+            named = given if isinstance(given, dict) else {"": given}
+            found |= {f"{kind} {name}".strip(): own for name, own in named.items()}
+        return {name: own for name, own in found.items() if isinstance(own, pd.Series)}
+
+    def __repr__(self) -> str:
+        settings = ", ".join(f"{name}={_shown(value)}" for name, value in vars(self).items())
+        return f"{type(self).__name__}({settings})"
+
+    def __eq__(self, other: object) -> bool:
+        if type(other) is not type(self) or not is_dataclass(self):
+            return self is other
+        return repr(self) == repr(other)
+
+    def __hash__(self) -> int:
+        return hash(repr(self)) if is_dataclass(self) else id(self)
+
+    def _settle(self, **settings: Any) -> None:
+        """Store checked settings on a frozen dataclass."""
+        vars(self).update(settings)
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, pd.Series):
+        digest = hashlib.sha256(pd.util.hash_pandas_object(value).to_numpy().tobytes())
+        clock = clock_of(value)
+        return f"<{len(value)} values, {digest.hexdigest()[:12]}{f', {clock}' if clock else ''}>"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{name!r}: {_shown(own)}" for name, own in value.items()) + "}"
+    return repr(value)

@@ -15,15 +15,8 @@ from _regimes_base.wording import bar_count
 from regimes.models._samples import MAX_STATES
 from regimes.volatility import ESTIMATORS, realized_volatility, warm_up
 
-from ._base import (
-    TIE,
-    Detector,
-    Flip,
-    label_series,
-    require_bars,
-    volatility_names,
-)
-from ._detection import Detection
+from ._detection import Detection, Detector, Flip
+from ._labels import TIE, label_series, require_bars, volatility_names
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -18,8 +18,8 @@ from _regimes_base.series import day_name, periods_per_year
 from _regimes_base.wording import bar_count
 from regimes.models._samples import MAX_STATES, varies
 
-from ._base import Detector, label_series, require_bars, volatility_names
-from ._detection import Detection
+from ._detection import Detection, Detector
+from ._labels import label_series, require_bars, volatility_names
 from ._markets import Joined, Watched, checked_watched, steps_together
 
 # The models load numba, which a run with another detector should not wait for.

@@ -5,7 +5,7 @@ from typing import Any
 
 from _regimes_base.checks import known_name
 
-from ._base import Detector
+from ._detection import Detector
 from ._garch import GARCHDetector
 from ._jump import JumpDetector
 from ._quantile import QuantileDetector

@@ -10,8 +10,8 @@ from _regimes_base.series import closes, periods_per_year
 from regimes.returns import log_returns
 from regimes.volatility import rolling_mean
 
-from ._base import TIE, Detector, label_series, require_bars
-from ._detection import Detection
+from ._detection import Detection, Detector
+from ._labels import TIE, label_series, require_bars
 
 _NAMES = ("bear", "stagnant", "bull")
 _QUARTER = {"day": 63, "week": 13}

@@ -60,7 +60,8 @@ class Snapshot(NamedTuple):
         """From a row of ``study.today``: its last close, or the one before."""
 
         def known(column: str) -> float | None:
-            return None if pd.isna(value := today.get(column + when)) else float(value)
+            value = today.get(column + when)
+            return None if value is None or pd.isna(value) else float(value)
 
         regime = today[f"regime{when}"]
         return cls(

@@ -56,7 +56,8 @@ class Regressors:
     @cached_property
     def _signs(self) -> Columns:
         """A fall brings more volatility than a rise, and a long run either way brings some."""
-        history, tilts = self.history, {}
+        history = self.history
+        tilts: Columns = {}
         shocks = history.tamed / np.sqrt(history.average(16) + 0.01 * history.level)
         for half_life in (4, 16):
             trend = math.sqrt(half_life) * smooth(shocks, float(half_life))

@@ -1,4 +1,4 @@
-"""Text from a user's files, made safe to print. It imports nothing heavy, for the first error."""
+"""A user's text and names, made fit to print. It imports nothing heavy, for the first error."""
 
 import re
 
@@ -11,3 +11,11 @@ def printable(text: str) -> str:
 def on_one_line(text: str) -> str:
     """:func:`printable`, with no line break by which a name could pass for a line of ours."""
     return printable(re.sub(r"[\r\n\u2028\u2029]+", " ", text))
+
+
+def function_name(function: object) -> str:
+    """What results call a user's function, a partial one included. A built-in's name is kept."""
+    if isinstance(function, str):
+        return function
+    name = getattr(getattr(function, "func", function), "__name__", type(function).__name__)
+    return "own function" if name == "<lambda>" else name

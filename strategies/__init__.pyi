@@ -6,6 +6,7 @@ from .engine._terms import FILLS as FILLS
 from .engine._terms import Terms as Terms
 from .evidence._by_regime import ByRegime as ByRegime
 from .evidence._by_regime import by_regime as by_regime
+from .evidence._by_regime import holm as holm
 from .evidence._correlations import Correlations as Correlations
 from .evidence._correlations import correlations_by_regime as correlations_by_regime
 from .evidence._deflation import deflated_sharpe as deflated_sharpe
@@ -13,7 +14,6 @@ from .evidence._edge import edge_test as edge_test
 from .evidence._edge import price_doubt as price_doubt
 from .evidence._edge_trading import TradedEdges as TradedEdges
 from .evidence._edge_trading import trade_edges as trade_edges
-from .evidence._holm import holm as holm
 from .evidence._overfitting import overfitting_probability as overfitting_probability
 from .evidence._picking import pick_from_past as pick_from_past
 from .evidence._scrutiny import Scrutiny as Scrutiny

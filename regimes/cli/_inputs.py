@@ -12,7 +12,7 @@ from regimes import data, detectors
 from regimes.daily._freshness import without_running_bar
 from regimes.data._options import read_outside
 from regimes.data._returns import read_rates
-from regimes.data._sources import name_of
+from regimes.data._sources import source_name
 from regimes.forecasts.questions import Question, as_questions
 from regimes.research._context import NO_FORECAST_TO_TELL, in_context, is_given
 from regimes.research._inputs import Inputs, files_among, timed_series
@@ -100,7 +100,7 @@ def detector_options(settings: Settings) -> dict[str, Any]:
         else:
             sources = given if isinstance(given, list) else [given]
             options[key] = {
-                name_of(str(each)): loaded(name_of(str(each)), each) for each in sources
+                source_name(str(each)): loaded(source_name(str(each)), each) for each in sources
             }
     return options
 
@@ -109,15 +109,13 @@ def chosen_detector(settings: Settings) -> detectors.Detector:
     """The detector that the settings name."""
     options = detector_options(settings)
     chosen = resolved(options.pop("name", "quantile"))
-    try:
+    with as_settings_error():
         if isinstance(chosen, str):
             return detectors.make_detector(chosen, **options)
         hindsight = true_or_false("hindsight", options.pop("hindsight", False))
         if options:
             raise ValueError(f"A detector of your own takes no option {min(options)}. Drop it.")
         return detectors.as_detector(chosen, hindsight=hindsight or settings.hindsight)
-    except ValueError as error:
-        raise SettingsError(str(error)) from error
 
 
 def chosen_rules(settings: Settings) -> list[Any] | None:

@@ -15,10 +15,11 @@ from regimes.research._decisions import Decision
 from regimes.research._document import Document, Row
 from regimes.research._symbol_study import SymbolStudy
 from regimes.research.sections._section import Section
+from strategies.engine import BPS
 
 from ._labels import strategy_model
 from ._recipes import model_of
-from .ledger._statements import BPS, POSITION, Entry, Expectation, ModelIdentity, Statement
+from .ledger._statements import POSITION, Entry, Expectation, ModelIdentity, Statement
 
 _BARS_FOR_RATES = 250
 

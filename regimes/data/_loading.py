@@ -30,8 +30,8 @@ from ._sources import (
     existing_file,
     file_name,
     is_ticker,
-    name_of,
     named_sources,
+    source_name,
 )
 from ._venues import calendar_of, clock_by_name, currency_by_name, pair_of
 from .files._reader import Reading, readings_in
@@ -257,7 +257,7 @@ def _load_each(
 
 
 def _last_download(source: Source) -> float:
-    return cached_at(name_of(source)) if isinstance(source, str) and is_ticker(source) else 0.0
+    return cached_at(source_name(source)) if isinstance(source, str) and is_ticker(source) else 0.0
 
 
 def _outcomes(
@@ -267,7 +267,7 @@ def _outcomes(
     try:
         loaders = _loaders(source, name, options, yahoo)
     except (DataError, OSError) as error:
-        return {name or name_of(source): str(error)}
+        return {name or source_name(source): str(error)}
     outcomes: dict[str, Market | str] = {}
     for wanted, load in loaders.items():
         try:
@@ -300,7 +300,7 @@ def _loaders(
     if isinstance(source, Market):
         return {name or source.name: partial(_within, source, options)}
     if isinstance(source, str) and is_ticker(source):
-        ticker = name_of(source)
+        ticker = source_name(source)
         with blaming(ticker):
             _check_symbol(options.symbol, ticker, name)
         return {name or ticker: partial(blaming(ticker)(yahoo.market), ticker, options.window)}
@@ -317,12 +317,12 @@ def _loaders(
         readings = readings_in(source if in_memory else existing_file(source), options)
         several = len(readings) > 1
         if "" in readings:
-            _check_symbol(options.symbol, name_of(source), name)
+            _check_symbol(options.symbol, source_name(source), name)
         elif options.symbol is not None:
             readings = _pick(readings, options.symbol)
 
     def load(market_name: str, own_symbol: str, reading: Reading) -> Market:
-        names = (own_symbol, market_name, "" if several else name_of(source))
+        names = (own_symbol, market_name, "" if several else source_name(source))
         calendar = next(filter(None, map(calendar_of, names)), None)
         with blaming(f"{label}, {own_symbol}" if several else label):
             prices, notices, redated, unadjusted = reading(calendar)
@@ -345,7 +345,7 @@ def _loaders(
 
     loaders: dict[str, Callable[[], Market]] = {}
     for own_symbol, reading in readings.items():
-        own_name = own_symbol if own_symbol and (several or in_memory) else name_of(source)
+        own_name = own_symbol if own_symbol and (several or in_memory) else source_name(source)
         market_name = name if name and len(readings) == 1 else own_name
         loaders[market_name] = partial(load, market_name, own_symbol, reading)
     return loaders

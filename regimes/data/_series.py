@@ -20,7 +20,7 @@ from ._instruments import untradable_kind
 from ._loading import load_prices
 from ._market import Market
 from ._options import ReadOptions, read_options
-from ._sources import Source, blaming, describe, existing_file, is_ticker, name_of
+from ._sources import Source, blaming, describe, existing_file, is_ticker, source_name
 from ._venues import clock_by_name
 from .files._reader import readings_in
 from .yahoo._source import Yahoo
@@ -64,7 +64,7 @@ def load_series(
         return outside_numbers(source, "series")
     if isinstance(source, str) and is_ticker(source):
         yahoo = Yahoo(offline, rates=bool(untradable_kind(source)))
-        market = yahoo.market(name_of(source), Window(start=np.datetime64("1900-01-01")))
+        market = yahoo.market(source_name(source), Window(start=np.datetime64("1900-01-01")))
         values, notices = market.prices["close"], list(market.notices)
     else:
         with blaming(describe(source)):
@@ -77,7 +77,9 @@ def load_series(
         values, notices = figures
     for notice in notices:
         logger.warning("%s: %s", describe(source), notice)
-    clock = clock_of(values) or clock_of(source) or clock_by_name(str(values.name), name_of(source))
+    clock = (
+        clock_of(values) or clock_of(source) or clock_by_name(str(values.name), source_name(source))
+    )
     return closing_at(values, clock) if clock else values
 
 

@@ -45,7 +45,7 @@ def named_sources(sources: Any) -> list[tuple[str | None, Source]]:
 
 def _identity(source: Source) -> object:
     if isinstance(source, str) and is_ticker(source):
-        return ALIASES.get(name_of(source), name_of(source))
+        return ALIASES.get(source_name(source), source_name(source))
     return Path(source).absolute() if isinstance(source, str | os.PathLike) else id(source)
 
 
@@ -83,7 +83,7 @@ def describe(source: Source) -> str:
     return f"The {type(source).__name__}"
 
 
-def name_of(source: Source) -> str:
+def source_name(source: Source) -> str:
     """What a market is called after its source."""
     if isinstance(source, str) and is_ticker(source):
         return source.strip().upper()

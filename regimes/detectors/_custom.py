@@ -10,6 +10,7 @@ import pandas as pd
 from _regimes_base.causality import refuse_look_ahead
 from _regimes_base.clock import Known, Untimed, known
 from _regimes_base.frames import dated, dated_like
+from _regimes_base.plain_text import function_name
 from _regimes_base.series import price_table
 
 from ._detection import Detection, Detector
@@ -17,7 +18,6 @@ from ._registry import DETECTORS, make_detector
 
 MAX_REGIMES = 50
 
-_IN_WORDS = {"Series": "own labels", "<lambda>": "own function"}
 _USUAL_ORDERS = (("low", "medium", "high", "extreme"), ("bear", "stagnant", "bull"))
 
 
@@ -155,9 +155,11 @@ def detector_name(detector: Detector, *, short: bool = False, without: Collectio
     """
     if isinstance(detector, CustomDetector) or not is_dataclass(detector):
         source = getattr(detector, "source", detector)
-        source = getattr(source, "func", source) if short else source
-        name = getattr(source, "__name__", type(source).__name__)
-        return getattr(detector, "name", None) or (_IN_WORDS.get(name, name) if short else name)
+        if short:
+            name = "own labels" if isinstance(source, pd.Series) else function_name(source)
+        else:
+            name = getattr(source, "__name__", type(source).__name__)
+        return getattr(detector, "name", None) or name
     changed = ", ".join(
         _setting(field.name, value, short)
         for field in fields(detector)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from _regimes_base.clock import Clock, ClockLike
 from regimes.data import DataError, Market, load_markets
-from regimes.data._sources import Source, name_of
+from regimes.data._sources import Source, source_name
 from regimes.forecasts.risk import Context
 
 from ._inputs import Inputs, files_among
@@ -106,7 +106,7 @@ class _ContextSources:
     def _of_market(self, source: Source, symbols: Mapping[str, Market]) -> Context:
         (name, prices), *others = self._read(source, symbols).items()
         if others:
-            raise DataError(f"market must be one symbol, but {name_of(source)} has several.")
+            raise DataError(f"market must be one symbol, but {source_name(source)} has several.")
         return Context.of_market(prices, _own_name(name))
 
     def _of_implied(self, sources: Mapping[str, Source], symbols: Mapping[str, Market]) -> Context:
@@ -134,7 +134,7 @@ def _by_name(sources: ImpliedSources) -> Mapping[str, Source]:
     if not is_given(sources):
         return {}
     listed = sources if isinstance(sources, list | tuple) else [sources]
-    names = [_own_name(name_of(each)) for each in listed]
+    names = [_own_name(source_name(each)) for each in listed]
     if len(set(names)) < len(names):
         names = [f"series {place}" for place in range(1, len(names) + 1)]
     return dict(zip(names, listed, strict=True))
@@ -142,7 +142,7 @@ def _by_name(sources: ImpliedSources) -> Mapping[str, Source]:
 
 def _own_name(name: str) -> str:
     """Empty for a table that has none."""
-    return "" if name == name_of(pd.DataFrame()) else name
+    return "" if name == source_name(pd.DataFrame()) else name
 
 
 def is_given(setting: object) -> bool:

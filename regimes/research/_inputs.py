@@ -19,7 +19,7 @@ from regimes.data import DataError, Market, load_markets, load_series
 from regimes.data._market import time_of, timed_markets
 from regimes.data._options import read_outside
 from regimes.data._series import with_columns
-from regimes.data._sources import Source, Sources, name_of
+from regimes.data._sources import Source, Sources, source_name
 
 from ._method import SettingsError
 from ._workers import Workers
@@ -85,7 +85,8 @@ class Inputs(NamedTuple):
         join = partial(with_columns, series=checked_series(loaded))
         markets, failures = self.each(join)
         outside = {name: join(market) for name, market in self.outside.items()}
-        return type(self)(markets, failures, (*self.files, *files_among(series)), outside)
+        files = (*self.files, *files_among(series))
+        return self._replace(markets=markets, failures=failures, files=files, outside=outside)
 
     def declaring(
         self,
@@ -135,7 +136,7 @@ def timed_series(
         values = read_outside(partial(load_series, source), reading)
     except (ValueError, OSError) as error:
         raise DataError(f"The series {name} cannot be read. {error}") from error
-    time = time_of(times, str(name), name_of(source))
+    time = time_of(times, str(name), source_name(source))
     return values if time is None else closing_at(values, time)
 
 

@@ -12,11 +12,12 @@ import strategies
 from _regimes_base.causality import Causality, weakest
 from _regimes_base.checks import unknown
 from _regimes_base.clock import closing_at, known, used_late
+from _regimes_base.plain_text import function_name
 from _regimes_base.wording import capitalised, rule_name
 from regimes.data import Market
 from regimes.detectors import Detection
 from strategies.portfolios import weigh
-from strategies.rules import DecidedPositions, name_of
+from strategies.rules import DecidedPositions
 
 from ._context import context_of
 from ._document import Row
@@ -203,7 +204,7 @@ def _once_labelled(signals: Signals) -> DecidedPositions:
 def _description(strategy: Strategy, plan: PortfolioPlan, inputs: Inputs) -> str:
     """The rule and the options, in a sentence."""
     if callable(plan.weights):
-        parts = [f"Weighted by your function {name_of(plan.weights)}"]
+        parts = [f"Weighted by your function {function_name(plan.weights)}"]
     else:
         parts = [capitalised(rule_name(strategy.name))]
         if strategy.needs_regimes:

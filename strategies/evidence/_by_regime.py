@@ -13,7 +13,8 @@ import pandas as pd
 
 from _regimes_base.causality import CAVEATS, Causality
 from _regimes_base.clock import period_eves
-from _regimes_base.inference import SIGNIFICANCE, Estimate, Mean, holm, newey_west, tails
+from _regimes_base.inference import SIGNIFICANCE, Estimate, Mean, newey_west, tails
+from _regimes_base.inference import holm as holm
 from _regimes_base.results import Result
 from _regimes_base.series import closes, day_name, periods_per_year
 from _regimes_base.wording import bar_name

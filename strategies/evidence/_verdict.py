@@ -11,6 +11,7 @@ from _regimes_base.causality import CAVEATS, Causality
 from _regimes_base.inference import SIGNIFICANCE, Estimate
 from _regimes_base.results import Result
 from _regimes_base.wording import bar_name, expectation, rounded_down
+from strategies._inputs import BPS
 
 VERDICTS = ("none", "costly", "faded", "unproven", "edge")
 # Newey-West errors are far too small on fewer days, and would turn noise into a verdict.
@@ -112,12 +113,7 @@ class EdgeTest(Result):
     @property
     def expected_yearly(self) -> float:
         """``expected_bps`` over a year's worth of results, as a fraction: 0.05 is 5%."""
-        return self.expected_bps * self.periods_per_year / 1e4
-
-    @property
-    def p_timing(self) -> float:
-        """The two-sided p-value of the timing alone; 1 if it loses."""
-        return math.erfc(self.t_timing / math.sqrt(2)) if self.t_timing > 0 else 1.0
+        return self.expected_bps * self.periods_per_year / BPS
 
     @property
     def p_edge(self) -> float:

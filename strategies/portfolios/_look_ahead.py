@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from _regimes_base.causality import Causality, refuse_look_ahead
-from strategies.rules._own import name_of
+from _regimes_base.plain_text import function_name
 
 from ._orders import closes_of, weight_table
 from ._panel import ManyPrices, Panel
@@ -51,7 +51,7 @@ def own_weights(
             orders = orders[at != last]
         return orders[~orders.index.duplicated(keep="last")].reindex(known).set_axis(given.index)
 
-    name = f"The function '{name_of(function)}'"
+    name = f"The function '{function_name(function)}'"
     causality = refuse_look_ahead(answer, index, name, written=function)
     return made, "unchecked" if knows_other_days else causality
 

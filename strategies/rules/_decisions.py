@@ -13,12 +13,13 @@ from _regimes_base.causality import Causality, refuse_look_ahead, weakest
 from _regimes_base.checks import known_name, number
 from _regimes_base.declared import DeclaredSeries, with_series
 from _regimes_base.frames import dated_like
+from _regimes_base.plain_text import function_name
 from _regimes_base.series import closes, day_name
 from strategies._inputs import Floats, Positions, Prices
 
 from ._builtin import ALL_RULES
 from ._by_forecast import BY_VERB
-from ._own import argument_for, name_of, naming_missing_columns, of_the_closes
+from ._own import argument_for, naming_missing_columns, of_the_closes
 from ._rule import Rule
 
 
@@ -61,7 +62,7 @@ class OwnRule(Rule):
 
     @property
     def name(self) -> str:  # type: ignore[override]
-        return name_of(self.function)
+        return function_name(self.function)
 
     def sides(self, prices: pd.DataFrame) -> Floats:
         return decide(prices, self.function, self.hindsight).of_one_rule()
@@ -144,7 +145,7 @@ def decide(
             return decide(given, answer).positions
         return answer
 
-    name, argument = name_of(positions), argument_for(positions, prices)
+    name, argument = function_name(positions), argument_for(positions, prices)
     with naming_missing_columns(prices):
         answer = as_table(argument.copy())
     causality: Causality = "hindsight"

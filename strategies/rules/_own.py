@@ -23,12 +23,6 @@ _ARITHMETIC = {
 }  # what these are given, they keep the shape of
 
 
-def name_of(function: Callable[..., Any]) -> str:
-    """What results call a function, a partial one included."""
-    name = getattr(getattr(function, "func", function), "__name__", type(function).__name__)
-    return "own function" if name == "<lambda>" else name
-
-
 def argument_for(function: Callable[[Any], Any], prices: Prices) -> Prices:
     """The table of bars or the Series of closes, whichever ``function`` was written for.
 

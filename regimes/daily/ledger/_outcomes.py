@@ -12,10 +12,11 @@ import strategies
 from regimes.daily._held import ROUND_TRIPS
 from regimes.data._calendars import missing_bars
 from regimes.forecasts import Scoring
+from strategies.engine import BPS
 
 from ._database import places_in
 from ._markets import PriceArrays
-from ._statements import BPS, POSITION
+from ._statements import POSITION
 
 _BARS_TO_JUDGE_OPENS = 260
 _ENTRIES_SINCE = """

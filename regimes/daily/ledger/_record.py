@@ -16,10 +16,11 @@ from regimes.forecasts import Scoring
 from regimes.forecasts._forecast import FEWEST_SCORES, mean_score
 from regimes.research._document import Row
 from regimes.returns import directions
+from strategies.engine import BPS
 
 from ._account_risk import PORTFOLIO, models_holding
 from ._schema import DAILY_KINDS
-from ._statements import BPS, POSITION
+from ._statements import POSITION
 
 # The record is looked at every day, so a 95% band would often be left by chance.
 ALLOWED = 0.999

@@ -12,7 +12,6 @@ from regimes.forecasts import Forecast
 from regimes.forecasts._forecast import FEWEST_SCORES
 
 POSITION = "position"  # the kind of entry that is no forecast; the others are named by `Scoring`
-BPS = 1e4
 
 
 class Expectation(NamedTuple):

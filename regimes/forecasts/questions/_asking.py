@@ -14,6 +14,7 @@ import classifiers
 from _regimes_base.causality import Causality, weakest
 from _regimes_base.checks import unknown
 from _regimes_base.inference import UNKNOWN, Estimate, lags_for, proportion, wilson
+from _regimes_base.plain_text import function_name
 from _regimes_base.series import periods_per_year
 from regimes.detectors import Detection
 from regimes.forecasts._scoring import Scoring
@@ -22,7 +23,7 @@ from regimes.returns import log_returns
 from ._answer import Answer
 from ._features import named_features
 from ._own_code import CheckedValues, own_features, own_outcomes
-from ._question import Question, name_of
+from ._question import Question
 from ._skill import ForecastSkill, separate_events
 
 _FEWEST_OUTCOMES = 30
@@ -118,7 +119,7 @@ class Asking:
         """The table that each of the question's features gives."""
         parts: dict[str, CheckedValues] = {}
         for place, feature in enumerate(self.question.features, 1):
-            name = name_of(feature)
+            name = function_name(feature)
             if isinstance(feature, str):
                 table = named_features(
                     name, self.question, self.bars, self._returns, lambda: self.detection().labels

@@ -10,9 +10,10 @@ from _regimes_base.alignment import by_row
 from _regimes_base.causality import Causality, LookAheadError, Search
 from _regimes_base.clock import known
 from _regimes_base.frames import dated
+from _regimes_base.plain_text import function_name
 from _regimes_base.series import day_name
 
-from ._question import OwnFunction, name_of
+from ._question import OwnFunction
 
 _CUTS = 20
 _MOST_FEATURES = 200
@@ -29,7 +30,7 @@ class CheckedValues(NamedTuple):
 
 def own_features(function: OwnFunction, bars: pd.DataFrame) -> CheckedValues:
     """A table of them, refused if a bar's depend on later ones."""
-    name = name_of(function)
+    name = function_name(function)
     table = _table(function(bars.copy()), bars.index, name)
     if table.shape[1] > _MOST_FEATURES:
         raise ValueError(f"{name} gives {table.shape[1]} features; the limit is {_MOST_FEATURES}.")
@@ -55,7 +56,7 @@ def own_features(function: OwnFunction, bars: pd.DataFrame) -> CheckedValues:
 
 def own_outcomes(function: OwnFunction, bars: pd.DataFrame, horizon: int) -> CheckedValues:
     """1, 0 or NaN for each bar, refused if it is not settled ``horizon`` bars later."""
-    name = name_of(function)
+    name = function_name(function)
 
     def when_settled(given: Any, dates: pd.Index) -> np.ndarray:
         return _events(given, dates, name).shift(horizon).fillna(-1.0).to_numpy()

@@ -11,9 +11,9 @@ import pandas as pd
 
 from _regimes_base.checks import known_name, number, positive_number, whole_number
 from _regimes_base.columns import BARS
+from _regimes_base.plain_text import function_name
 from _regimes_base.wording import bar_count
 from classifiers.evaluation import MODELS
-from strategies.rules import name_of as function_name
 
 OwnFunction: TypeAlias = Callable[[pd.DataFrame], Any]
 
@@ -119,7 +119,7 @@ class Question:
     @property
     def name(self) -> str:
         """That of its target."""
-        return name_of(self.target)
+        return function_name(self.target)
 
     @property
     def uses_regimes(self) -> bool:
@@ -152,8 +152,8 @@ class Question:
         target = f"{self.target} of {subject}" if subject else self.name
         model = " ".join(repr(self.model).split()) if _is_classifier(self.model) else self.model
         lags = f", {self.lags} lags" if "direction" in self.features else ""
-        features = ", ".join(map(name_of, self.features))
-        return f"{target}, {self.horizon} ahead, by {name_of(model)} on {features}{lags}"
+        features = ", ".join(map(function_name, self.features))
+        return f"{target}, {self.horizon} ahead, by {function_name(model)} on {features}{lags}"
 
     def __repr__(self) -> str:
         return f"Question({self})"
@@ -164,8 +164,8 @@ class Question:
             return self.model
         if not _is_classifier(made := self.model()):
             raise ValueError(
-                f"The model {name_of(self.model)} must return a scikit-learn classifier that is "
-                f"not yet fitted; got a {type(made).__name__}."
+                f"The model {function_name(self.model)} must return a scikit-learn classifier "
+                f"that is not yet fitted; got a {type(made).__name__}."
             )
         return made
 
@@ -177,11 +177,6 @@ def as_questions(given: object) -> dict[str, Question]:
     if not isinstance(given, Mapping):
         raise ValueError('forecasts must name each one, as in {"fall": {"target": "drawdown"}}.')
     return {str(name): _question(str(name), settings) for name, settings in given.items()}
-
-
-def name_of(part: object) -> str:
-    """What results call a built-in part of a question, or the user's function."""
-    return function_name(part) if callable(part) else str(part)
 
 
 def _question(name: str, given: object) -> Question:
@@ -232,7 +227,7 @@ def _checked_model(model: Any) -> Any:
     except (TypeError, ValueError):
         raise ValueError(
             "model must be a name, a scikit-learn classifier, or a function without arguments that "
-            f"returns one; got {name_of(model)}."
+            f"returns one; got {function_name(model) if callable(model) else model}."
         ) from None
     return model
 

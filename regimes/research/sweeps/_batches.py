@@ -31,7 +31,7 @@ from strategies.evidence import (
 )
 
 from ._grid import uses_hindsight
-from ._variants import EVERY_REGIME, Grid, Labeller, Trade, Trader
+from ._variants import EVERY_REGIME, Grid, Labeller, SweptRule, Trade
 
 METRICS = (
     "sharpe",
@@ -104,7 +104,7 @@ class Batch:
     @property
     def runs_own_code(self) -> bool:
         """Whether any of its detectors or rules is a user's."""
-        rules = (trade.trader for trade in self.trades)
+        rules = (trade.swept for trade in self.trades)
         return any(each.is_own for each in self.labellers) or any(rule.is_own for rule in rules)
 
     @cached_property
@@ -112,10 +112,10 @@ class Batch:
         """The usual and the real count of the judged bars in a year."""
         return Timeline.of(self.prices.index).since(self.first).year()
 
-    def positions(self, trader: Trader) -> Floats:
-        """What ``trader`` decides at every close."""
-        by_forecast = self.size_by == "forecast" and has_target(trader.rule)
-        return trader.positions(self.prices, self._forecast if by_forecast else None)
+    def positions(self, swept: SweptRule) -> Floats:
+        """What ``swept`` decides at every close."""
+        by_forecast = self.size_by == "forecast" and has_target(swept.rule)
+        return swept.positions(self.prices, self._forecast if by_forecast else None)
 
     def run(self) -> tuple[Outcome | None, str | None]:
         """The outcome of the variants that could be evaluated, and why others could not."""
@@ -126,11 +126,11 @@ class Batch:
             except ValueError as error:
                 failures.append(str(error))
         positions: dict[int, Floats] = {}
-        for key, trader in {id(trader): trader for trader, _ in self.trades}.items():
+        for key, swept in {id(swept): swept for swept, _ in self.trades}.items():
             try:
-                positions[key] = self.positions(trader)[self.first :]
+                positions[key] = self.positions(swept)[self.first :]
             except ValueError as error:
-                failures.append(f"The rule {trader.settings['rule']} failed: {error}")
+                failures.append(f"The rule {swept.settings['rule']} failed: {error}")
         pricings: dict[Terms, Pricing] = {}
         table = price_table(self.prices)
         for terms in dict.fromkeys(terms for _, terms in self.trades):
@@ -138,7 +138,7 @@ class Batch:
                 pricings[terms] = Pricing.of(table, terms, self.first)
             except ValueError as error:
                 failures.append(str(error))
-        usable = [id(trader) in positions and terms in pricings for trader, terms in self.trades]
+        usable = [id(swept) in positions and terms in pricings for swept, terms in self.trades]
         variants = [each for each in variants if usable[each.trade]]
         parts = chunks(len(variants), 1 + CELLS_AT_ONCE // len(self.days))
         outcomes = [self._evaluate(variants[part], positions, pricings) for part in parts]
@@ -193,7 +193,7 @@ class Batch:
         for terms, rows in on_terms.items():
             pricing, decided = pricings[terms], np.empty((len(rows), n_days + 1))
             for own, row in zip(decided, rows, strict=True):
-                np.multiply(positions[id(trades[row].trader)], variants[row].inside, out=own)
+                np.multiply(positions[id(trades[row].swept)], variants[row].inside, out=own)
             net = np.empty((len(rows), n_days))
             sums = Sums(*run_rules(decided, pricing, 1, net).T)
             metrics = metrics_from(sums, terms.cost_bps, periods, pace)

@@ -84,18 +84,18 @@ class Checkpoint:
 
 
 def _is_plain(trade: Trade) -> bool:
-    (trader, terms), rule = trade, trade.trader.rule
+    (swept, terms), rule = trade, trade.swept.rule
     is_whole = not (has_target(rule) or getattr(rule, "long_only", False))
     is_free = terms.cash_rate is None and not terms.borrow_rate
-    return trader.settings["rule"] in USUAL_RULES and is_whole and is_free
+    return swept.settings["rule"] in USUAL_RULES and is_whole and is_free
 
 
 def _described(trade: Trade) -> tuple[object, ...]:
     """Terms at their defaults are left out, so that a new term does not void every checkpoint."""
-    trader, terms = trade
+    swept, terms = trade
     usual = vars(Terms(terms.cost_bps, terms.delay))
     own = vars(terms).copy()
     if isinstance(rates := terms.cash_rate, pd.Series):
         own["cash_rate"] = pd.util.hash_pandas_object(rates).sum()
     unusual = [(name, value) for name, value in own.items() if value != usual[name]]
-    return trader.settings["rule"], trader.options, terms.cost_bps, terms.delay, *unusual
+    return swept.settings["rule"], swept.options, terms.cost_bps, terms.delay, *unusual

@@ -10,7 +10,7 @@ from _regimes_base.checks import unknown
 from regimes.detectors import Detector, as_detector
 from strategies.rules import decide
 
-from ._variants import EVERY_REGIME, Grid, Trader
+from ._variants import EVERY_REGIME, Grid, SweptRule
 
 
 def check_regimes(grid: Grid, prices: pd.DataFrame) -> None:
@@ -47,14 +47,14 @@ def check_own_code(grid: Grid, prices: pd.DataFrame) -> tuple[Causality, list[st
 
 def _own_code(grid: Grid) -> Iterator[tuple[str, Callable[[pd.DataFrame], Causality]]]:
     """Each of the user's rules and detectors at each of its settings, with a way to check it."""
-    for trader in {id(each): each for each, _ in grid.trades if each.is_own}.values():
-        yield f"The rule '{trader.settings['rule']}'", partial(_check_rule, trader)
+    for swept in {id(each): each for each, _ in grid.trades if each.is_own}.values():
+        yield f"The rule '{swept.settings['rule']}'", partial(_check_rule, swept)
     for settings, detector in (each for each in grid.labellers if not each.is_built_in):
         yield f"The detector '{settings['detector']}'", partial(_check_detector, detector)
 
 
-def _check_rule(trader: Trader, prices: pd.DataFrame) -> Causality:
-    return decide(prices, trader.rule).causality
+def _check_rule(swept: SweptRule, prices: pd.DataFrame) -> Causality:
+    return decide(prices, swept.rule).causality
 
 
 def _check_detector(detector: Detector, prices: pd.DataFrame) -> Causality:

@@ -23,7 +23,7 @@ from regimes.research._rules import distinct
 from strategies import ALL_RULES, Rule, Terms, as_rule
 from strategies.rules import OwnRule
 
-from ._variants import USUAL_REGIMES, Grid, Labeller, Settings, Trade, Trader
+from ._variants import USUAL_REGIMES, Grid, Labeller, Settings, SweptRule, Trade
 
 MOST_VARIANTS = 2_000_000
 TERMS = tuple(field.name for field in dataclasses.fields(Terms))
@@ -72,13 +72,13 @@ def read_grid(grid: Mapping[str, Any] | None, n_symbols: int, hindsight: bool = 
     for settings, detector in labellers:
         if getattr(detector, "hindsight", False) and not hindsight:
             raise ValueError(uses_hindsight(settings))
-    traders = [
-        _trader(name, rule, chosen)
+    swept_rules = [
+        _swept_rule(name, rule, chosen)
         for name, rule, axes in zip(distinct(map(str, rules)), rules, rule_axes, strict=True)
         for chosen in _combinations(axes)
     ]
     terms = [Terms(**chosen) for chosen in _combinations(term_axes)]
-    trades = [Trade(*parts) for parts in product(traders, terms)]
+    trades = [Trade(*parts) for parts in product(swept_rules, terms)]
     return Grid(labellers, trades, regimes, tuple(term_axes))
 
 
@@ -190,7 +190,7 @@ def _labeller(name: str, base: Any, chosen: Settings) -> Labeller:
     return Labeller({"detector": name, **chosen}, detector)
 
 
-def _trader(name: str, base: Rule, chosen: Settings) -> Trader:
+def _swept_rule(name: str, base: Rule, chosen: Settings) -> SweptRule:
     names = _rule_keys(base)
     offered = _RULE_OPTIONS if isinstance(base, OwnRule) else base.options()
     # Zero stands for an option that is off, because TOML has no None.
@@ -211,7 +211,7 @@ def _trader(name: str, base: Rule, chosen: Settings) -> Trader:
         raise ValueError(
             f"move_threshold is a fraction, 0.01 for 1%; got {shown['move_threshold']}."
         )
-    return Trader({"rule": name, **shown}, rule, options)
+    return SweptRule({"rule": name, **shown}, rule, options)
 
 
 def _detector_name(detector: Detector, swept: Values) -> str:

@@ -41,7 +41,7 @@ class Judging:
         batch, prices, found = self.batch, price_table(self.batch.prices), []
         masks = {place: batch.masks(place) for place in {each[0] for each in self.candidates}}
         trades = {each[1] for each in self.candidates}
-        positions = {place: batch.positions(batch.trades[place].trader) for place in trades}
+        positions = {place: batch.positions(batch.trades[place].swept) for place in trades}
         for labeller, trade, regime, p_gross in self.candidates:
             inside, terms = masks[labeller][regime], batch.trades[trade].terms
             rule = RuleOnMarket(prices, positions[trade], inside, batch.first, "built in")

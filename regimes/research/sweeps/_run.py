@@ -137,7 +137,7 @@ def sweep(
     size_by, sources = known_name("size_by", size_by, SIZINGS), listed(sources)
     n_sources = len(sources) if isinstance(sources, list | tuple | Mapping) else 1
     expanded = read_grid(grid, n_sources, hindsight)
-    require_target(size_by, (trader.rule for trader, _ in expanded.trades))
+    require_target(size_by, (swept.rule for swept, _ in expanded.trades))
     loaded, failures = load_markets(
         sources, start, end, closes_at=closes_at, progress=progress, **reading
     )

@@ -30,8 +30,8 @@ def tabulate(grid: Grid, outcomes: Mapping[Batch, Outcome], family: Outcome) -> 
     labellers = _settings([labeller.settings for labeller in grid.labellers])
     trades = _settings(
         [
-            trader.settings | {key: terms_settings(terms)[key] for key in grid.terms}
-            for trader, terms in grid.trades
+            swept.settings | {key: terms_settings(terms)[key] for key in grid.terms}
+            for swept, terms in grid.trades
         ]
     )
     moments = Moments(*(columns[name] for name in Moments._fields))

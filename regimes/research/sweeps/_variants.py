@@ -38,7 +38,7 @@ class Labeller(NamedTuple):
         return self.detector.detect(prices)
 
 
-class Trader(NamedTuple):
+class SweptRule(NamedTuple):
     """A rule at its options, the settings that name it in the table, and those options alone."""
 
     settings: Settings
@@ -58,7 +58,7 @@ class Trader(NamedTuple):
 class Trade(NamedTuple):
     """A rule, and the terms on which it is traded."""
 
-    trader: Trader
+    swept: SweptRule
     terms: Terms
 
 

@@ -148,14 +148,14 @@ class SweptMarket:
             for part in chunks(len(listed), 1 + CELLS_AT_ONCE // n_closes):
                 found = []
                 for row, labeller, trade, regime in listed[part]:
-                    trader, terms = batch.trades[trade]
-                    key = batch.first_labeller + labeller, id(trader), regime, terms.delay
+                    swept, terms = batch.trades[trade]
+                    key = batch.first_labeller + labeller, id(swept), regime, terms.delay
                     if key in seen:
                         continue
                     seen.add(key)
-                    if id(trader) not in decided:
-                        decided[id(trader)] = batch.positions(trader)
-                    positions = (decided[id(trader)] * masks(labeller)[regime])[batch.first :]
+                    if id(swept) not in decided:
+                        decided[id(swept)] = batch.positions(swept)
+                    positions = (decided[id(swept)] * masks(labeller)[regime])[batch.first :]
                     later = np.append(np.zeros(terms.delay - shortest), positions)[:n_closes]
                     found.append(Candidate(row, later))
                 if found:

@@ -1,3 +1,0 @@
-"""Holm's adjustment, which classifiers need too."""
-
-from _regimes_base.inference import holm as holm

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from _regimes_base.checks import unknown
-from _regimes_base.clock import clock_of, closing_at, known, used_late
+from _regimes_base.clock import Known, clock_of, closing_at, known, used_late
 from _regimes_base.columns import BARS, DECLARED, numbers
 from _regimes_base.frames import dated
 from _regimes_base.series import closes, day_name, is_slower_than_daily, price_table
@@ -35,12 +35,7 @@ def joined(prices: Any, series: Mapping[str, pd.Series]) -> tuple[pd.DataFrame, 
     """`with_series` for `checked_series`, with the notices in place of logging them."""
     table, notices, columns = price_table(prices), [], {}
     for name, values in series.items():
-        # Many a series is published in the evening, by too little for the prices to show it.
-        is_late = clock_of(values) is None and clock_of(table) is not None
-        what = f"values of the series {name}"
-        found = known(values, table, what, untimed="late" if is_late else "presumed")
-        if is_late and not is_slower_than_daily(values.index):
-            notices.append(used_late(what))
+        found = _known_at(values, table, f"values of the series {name}")
         if (found.rows < 0).all():
             first, last = (day_name(day) for day in table.index[[0, -1]])
             raise ValueError(
@@ -61,7 +56,7 @@ def with_declared(bars: pd.DataFrame, columns: Mapping[str, np.ndarray]) -> pd.D
 def series_at_closes(given: pd.Series | str, prices: Any, what: str) -> pd.Series:
     """An outside series as it was known at each close, given its values or its declared name."""
     if not isinstance(given, str):
-        return known(given, closes(prices), what).announced().astype(np.float64)
+        return _known_at(given, closes(prices), what).announced().astype(np.float64)
     table = price_table(prices)
     if given not in table.columns:
         raise ValueError(
@@ -69,6 +64,16 @@ def series_at_closes(given: pd.Series | str, prices: Any, what: str) -> pd.Serie
             "values in place of its name."
         )
     return table[given].astype(np.float64)
+
+
+def _known_at(values: pd.Series, prices: pd.Series | pd.DataFrame, what: str) -> Known:
+    """Many a series is published in the evening, by too little for the prices to show it."""
+    if clock_of(values) is not None or clock_of(prices) is None:
+        return known(values, prices, what)
+    found = known(values, prices, what, untimed="late")
+    if is_slower_than_daily(values.index):
+        return found
+    return found._replace(notices=(used_late(what), *found.notices))
 
 
 def declared_in(prices: object) -> tuple[str, ...]:

@@ -47,6 +47,8 @@ class Market(Result):
         The declared series that lack the value which the last close should have known.
     quoting
         What leads from the last close back to the price at which the market traded.
+    ticker
+        Yahoo's, if the prices came from there.
     """
 
     name: str
@@ -58,6 +60,7 @@ class Market(Result):
     hours: calendars.Hours | None = None
     series_behind: tuple[str, ...] = ()
     quoting: Quoting = Quoting()  # noqa: RUF009 (a tuple)
+    ticker: str | None = None
 
     def __post_init__(self) -> None:
         if self.clock is None and (clock := self._clock_of_venue()):
@@ -67,7 +70,7 @@ class Market(Result):
 
     @property
     def _names(self) -> tuple[str, str]:
-        return self.source.removeprefix("Yahoo "), self.name
+        return self.ticker or self.source, self.name
 
     @property
     def currency(self) -> str | None:

@@ -160,20 +160,21 @@ def detector_name(detector: Detector, *, short: bool = False, without: Collectio
         else:
             name = getattr(source, "__name__", type(source).__name__)
         return getattr(detector, "name", None) or name
+    known_as = {kind: name for name, kind in DETECTORS.items()}.get(type(detector))
+    usual = {field.name: field.default for field in fields(detector)}
+    if short and known_as:  # as they are once settled, such as the trend's window
+        usual |= vars(make_detector(known_as))
+    settings = {field.name: getattr(detector, field.name) for field in fields(detector)}
     changed = ", ".join(
-        _setting(field.name, value, short)
-        for field in fields(detector)
-        if field.name not in without
-        and (
-            isinstance(value := getattr(detector, field.name), pd.Series) or value != field.default
-        )
+        _setting(name, value, short)
+        for name, value in settings.items()
+        if name not in without and (isinstance(value, pd.Series) or value != usual[name])
     )
     if not short:
         return f"{type(detector).__name__}({changed})"
-    for name, kind in DETECTORS.items():
-        if type(detector) is kind:
-            return f"{name}({changed})" if changed else name
-    return type(detector).__name__
+    if known_as is None:
+        return type(detector).__name__
+    return f"{known_as}({changed})" if changed else known_as
 
 
 def _setting(name: str, value: object, short: bool) -> str:

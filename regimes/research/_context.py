@@ -71,7 +71,7 @@ class _ContextSources:
     options: Mapping[str, Any]
 
     def behind(self, symbol: Market) -> Market:
-        is_us_listing = _is_from_yahoo(symbol) and symbol.clock == Clock.of("XNYS")
+        is_us_listing = symbol.ticker is not None and symbol.clock == Clock.of("XNYS")
         context, notices = self._with_defaults if is_us_listing else (self._given, ())
         notices = (*notices, *context.lateness(symbol.prices))
         context.announce(notices)
@@ -119,7 +119,7 @@ class _ContextSources:
 
     def _read(self, source: Source, symbols: Mapping[str, Market]) -> dict[str, pd.DataFrame]:
         """The whole history, so that a symbol's figures do not depend on the other sources."""
-        if isinstance(source, str) and source in symbols and not _is_from_yahoo(symbols[source]):
+        if isinstance(source, str) and source in symbols and symbols[source].ticker is None:
             return {source: symbols[source].prices}
         markets, failures = load_markets([source], progress=False, **self.options)
         if not markets:
@@ -148,7 +148,3 @@ def _own_name(name: str) -> str:
 def is_given(setting: object) -> bool:
     """Whether ``market`` or ``implied`` names something."""
     return setting is not None and setting is not False
-
-
-def _is_from_yahoo(market: Market) -> bool:
-    return market.source.startswith("Yahoo ")

@@ -19,9 +19,9 @@ from _regimes_base.causality import Causality, weakest
 from _regimes_base.results import Result
 from _regimes_base.series import periods_per_year, price_table, week_and_month
 from _regimes_base.wording import bar_name
-from regimes import detectors, markov
 from regimes.data import Market
 from regimes.data._series import is_behind
+from regimes.detectors import USUAL_DETECTORS, Detection, Detector
 from regimes.forecasts import Forecast
 from regimes.forecasts.odds import RegimeForecast
 from regimes.forecasts.odds._run import regime_odds
@@ -29,6 +29,7 @@ from regimes.forecasts.questions import Answer, Asking, Question
 from regimes.forecasts.risk import RiskForecast, risk_in_context
 from regimes.forecasts.risk._forecasters import LONGEST_HORIZON
 from regimes.forecasts.risk._history import TooShortError
+from regimes.markov import RegimeChains, regime_chains
 from regimes.returns import directions, log_returns
 from strategies.rules import DecidedPositions
 
@@ -81,7 +82,7 @@ class SymbolStudy(Result):
 
     market: Market
     strategy: Strategy
-    detection: detectors.Detection
+    detection: Detection
     tested: dict[str, DecidedPositions]
     first: int
     answers: Mapping[str, Answer] = field(default_factory=dict)
@@ -115,7 +116,7 @@ class SymbolStudy(Result):
         return self.strategy.terms
 
     @property
-    def detector(self) -> detectors.Detector:
+    def detector(self) -> Detector:
         return self.strategy.detector
 
     @property
@@ -246,10 +247,10 @@ class SymbolStudy(Result):
         }
 
     @cached_property
-    def chains(self) -> markov.RegimeChains:
+    def chains(self) -> RegimeChains:
         """The chain of up and down bars in each regime, with Bayes factors."""
         judged = slice(self.close.index[self.first], None)
-        return markov.regime_chains(directions(self.returns[judged]), self.labels[judged])
+        return regime_chains(directions(self.returns[judged]), self.labels[judged])
 
     @property
     def week(self) -> int:
@@ -370,7 +371,7 @@ class SymbolStudy(Result):
     def other_labels(self) -> dict[str, pd.Series]:
         """The last label of each other built-in detector, where the history is long enough."""
         found = {}
-        for name, detector in detectors.USUAL_DETECTORS.items():
+        for name, detector in USUAL_DETECTORS.items():
             if not isinstance(self.detector, detector):
                 with contextlib.suppress(ValueError):
                     found[name] = detector().last_label(self.market.prices)

@@ -148,3 +148,10 @@ def test_a_series_with_no_time_comes_too_late_for_a_known_close(caplog):
     assert with_series(PRICES, {"vix": VIX})["vix"].equals(VIX) and not caplog.text
     assert with_series(regimes.closing_at(PRICES, "XNYS"), {"vix": VIX})["vix"].equals(VIX.shift())
     assert "closing_at" in caplog.text
+
+
+def test_a_detectors_own_series_waits_as_a_declared_one_does():
+    prices = regimes.closing_at(PRICES, "XNYS")
+    given = regimes.QuantileDetector(series=VIX).detect(prices)
+    declared = regimes.QuantileDetector(series="vix").detect(with_series(prices, {"vix": VIX}))
+    assert given.signal.equals(VIX.shift()) and given.labels.equals(declared.labels)

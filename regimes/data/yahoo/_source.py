@@ -177,16 +177,17 @@ def _market(
             f"{trouble}; using the cache from {history.fetched:%Y-%m-%d %H:%M} UTC, {age} old, "
             f"whose last close is on {bars.index[-1]:%Y-%m-%d}.",
         )
-    source = f"Yahoo {ALIASES.get(name, name)}"
+    ticker = ALIASES.get(name, name)
     return Market(
         name,
         prices,
-        source,
+        f"Yahoo {ticker}",
         bool(trouble),
         tuple(notices),
         history.calendar,
         history.hours,
         quoting=Quoting(unadjusted),
+        ticker=ticker,
     )
 
 

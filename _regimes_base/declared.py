@@ -33,7 +33,8 @@ def with_series(prices: Any, series: DeclaredSeries | None) -> Any:
 
 def joined(prices: Any, series: Mapping[str, pd.Series]) -> tuple[pd.DataFrame, list[str]]:
     """`with_series` for `checked_series`, with the notices in place of logging them."""
-    table, notices, columns = price_table(prices), [], {}
+    table, columns = price_table(prices), {}
+    notices: list[str] = []
     for name, values in series.items():
         found = _known_at(values, table, f"values of the series {name}")
         if (found.rows < 0).all():

@@ -1,32 +1,40 @@
 """Every section. A new one is a line here, below any that it needs."""
 
-from . import _breadth, _edges, _evidence, _odds, _pooled, _positions, _questions, _risk, _today
+from ._breadth import BREADTH, BREADTH_TODAY
+from ._edges import EDGES
+from ._evidence import BOOTSTRAP, DIRECTIONS, FORWARD, MODELS, QUALITY, ROBUSTNESS, TRANSITIONS
+from ._odds import ODDS
+from ._pooled import POOLED
+from ._positions import OVERVIEW, POSITIONS, STRATEGY
+from ._questions import FORECASTS, STATES
+from ._risk import BREACHES, RISK
+from ._today import RECORDS, SECOND_OPINIONS, TODAY
 
 SECTIONS = {
     section.name: section
     for section in (
-        _edges.SECTION,
-        _pooled.SECTION,
-        _today.SECTION,
-        _today.RECORDS,
-        _today.SECOND_OPINIONS,
-        _positions.STRATEGY,
-        _positions.POSITIONS,
-        _positions.OVERVIEW,
-        _breadth.HISTORY,
-        _breadth.TODAY,
-        _evidence.ROBUSTNESS,
-        _evidence.BOOTSTRAP,
-        _evidence.DIRECTIONS,
-        _evidence.TRANSITIONS,
-        _questions.STATES,
-        _questions.FORECASTS,
-        _odds.SECTION,
-        _risk.SECTION,
-        _risk.BREACHES,
-        _evidence.FORWARD,
-        _evidence.MODELS,
-        _evidence.QUALITY,
+        EDGES,
+        POOLED,
+        TODAY,
+        RECORDS,
+        SECOND_OPINIONS,
+        STRATEGY,
+        POSITIONS,
+        OVERVIEW,
+        BREADTH,
+        BREADTH_TODAY,
+        ROBUSTNESS,
+        BOOTSTRAP,
+        DIRECTIONS,
+        TRANSITIONS,
+        STATES,
+        FORECASTS,
+        ODDS,
+        RISK,
+        BREACHES,
+        FORWARD,
+        MODELS,
+        QUALITY,
     )
 }
 TABLES = tuple(name for name, section in SECTIONS.items() if not section.extends)

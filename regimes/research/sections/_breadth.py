@@ -83,5 +83,5 @@ def _today(_: list[Row], study: WholeStudy) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
-HISTORY = Section("breadth", _rows, _history, fold=_fold)
-TODAY = Section("breadth_today", None, _today, needs=("breadth",))
+BREADTH = Section("breadth", _rows, _history, fold=_fold)
+BREADTH_TODAY = Section("breadth_today", None, _today, needs=("breadth",))

@@ -47,4 +47,4 @@ def _rows(part: SymbolStudy) -> list[Row]:
     return unjudged_rows(part.regime_tests, part.market)
 
 
-SECTION = Section("edges", _rows, lambda rows, study: pd.DataFrame(judged(rows, study.n_failed)))
+EDGES = Section("edges", _rows, lambda rows, study: pd.DataFrame(judged(rows, study.n_failed)))

@@ -56,4 +56,4 @@ def _charts(part: SymbolStudy) -> Charts:
     return {("odds",): part.odds[min(part.odds)].plot}
 
 
-SECTION = Section("odds", _rows, charts=_charts, is_costly=True)
+ODDS = Section("odds", _rows, charts=_charts, is_costly=True)

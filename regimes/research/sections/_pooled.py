@@ -73,4 +73,4 @@ def _unjudged_row(row: Row) -> Row:
     }
 
 
-SECTION = Section("pooled", _rows, _join, fold=_fold)
+POOLED = Section("pooled", _rows, _join, fold=_fold)

@@ -90,7 +90,7 @@ def _charts(part: SymbolStudy) -> Charts:
     return {("volatility",): part.risk.at(part.month).chart().plot}
 
 
-SECTION = Section("risk", _outlooks, charts=_charts, is_costly=True)
+RISK = Section("risk", _outlooks, charts=_charts, is_costly=True)
 BREACHES = Section("breaches", _breaches, is_costly=True)
 
 

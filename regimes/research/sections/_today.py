@@ -187,7 +187,7 @@ def _charts(part: SymbolStudy) -> Charts:
     return charts
 
 
-SECTION = Section("today", _rows, _join, ("edges",), _charts)
+TODAY = Section("today", _rows, _join, ("edges",), _charts)
 RECORDS = Section("records", _records, extends="today")
 # Other detectors take as long to fit as all the rest of the row.
 SECOND_OPINIONS = Section(

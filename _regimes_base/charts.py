@@ -66,8 +66,14 @@ def log_scale(ax: Axes, lowest: float, highest: float) -> None:
         wide = (1, 2, 5) if highest < 300 * lowest else (1,)
         steps = (1, 1.5, 2, 3, 5, 7) if highest < 12 * lowest else wide
         ax.yaxis.set_major_locator(ticker.LogLocator(subs=steps, numticks=8))
-    ax.yaxis.set_major_formatter("{x:,.10g}")
+    ax.yaxis.set_major_formatter(_without_exponent)
     ax.yaxis.set_minor_locator(ticker.NullLocator())
+
+
+def _without_exponent(value: float, _: int) -> str:
+    if value >= 1:
+        return f"{value:,.14g}"
+    return np.format_float_positional(value, 10, fractional=False, trim="-")
 
 
 def finish(ax: Axes, title: str, xlabel: str, ylabel: str, *, grid: bool = True) -> Axes:

@@ -9,6 +9,7 @@ from functools import cached_property
 
 import pandas as pd
 
+from regimes.data import Market
 from regimes.detectors import detector_name
 from regimes.report._study import Study
 from regimes.report.sentences import _news as news
@@ -21,6 +22,7 @@ from ._following import Followed, Tonight, follow
 from ._labels import strategy_model
 from ._losses import keep_risk, risk_after
 from ._memory import JobMemory
+from ._orders import Order
 from ._results import MOST_SYMBOLS_IN_DETAIL, EveningResult, evening_document
 from ._statements import ENTRIES, statements_of, traded_markets
 from ._symbol_news import WATCHED, SymbolNews, snapshots, symbol_news
@@ -29,6 +31,7 @@ from .ledger import _accounts as accounts
 from .ledger import _outbox as outbox
 from .ledger._account_risk import PORTFOLIO
 from .ledger._accounts import JobAccount, JobRun, ToldNews
+from .ledger._database import copy_of
 from .ledger._keeping import RecordedMarket, keep
 from .ledger._record import paper_records
 
@@ -52,12 +55,26 @@ def run_job(
     without = ["records"] if one_line and not full else []
     tables = ("positions", "breadth_today", "forecasts")
     document = study.document(*tables, *own, full=full, without=without)
-    run = _Run(study, document, memory, now, broker)
+    run = _Run(study, traded_markets(study), memory, now, broker)
     said = statements_of(study, document) if memory.is_ledger else {}
     with memory.writing() as database:
         outbox.subscribe(database, destinations, now)
-        result = run.continue_account(database, keep(database, traded_markets(study), said, now))
+        result = run.continue_account(database, keep(database, run.markets, said, now), document)
     return evening_document(study, document, result), result
+
+
+def try_orders(
+    study: Study,
+    markets: Mapping[str, Market],
+    memory: JobMemory,
+    now: pd.Timestamp,
+    broker: BrokerFile,
+) -> tuple[Followed, list[Order]]:
+    """The orders of a run on a copy of ``memory``, and those that were given for the same bars."""
+    run = _Run(study, markets, memory, now, broker)
+    with copy_of(memory.path) as database:
+        _, followed, earlier = run.give_orders(database, keep(database, markets, {}, now))
+    return followed, earlier
 
 
 def note_failure(
@@ -73,17 +90,16 @@ def note_failure(
 @dataclass(frozen=True)
 class _Run:
     study: Study
-    document: Document
+    markets: Mapping[str, Market]
     memory: JobMemory
     now: pd.Timestamp
     broker: BrokerFile | None
 
-    def continue_account(
+    def give_orders(
         self, database: sqlite3.Connection, recorded: Mapping[str, RecordedMarket]
-    ) -> EveningResult:
-        """Give the orders, find the news, and store both."""
-        models = {symbol: self._position_model(symbol, each) for symbol, each in recorded.items()}
-        by_market = {recorded[symbol].id: model for symbol, model in models.items()}
+    ) -> tuple[JobAccount, Followed, list[Order]]:
+        """The account as it was, tonight's orders, and those of earlier runs for the same bars."""
+        by_market = {each.id: self._position_model(s, each) for s, each in recorded.items()}
         run = JobRun(
             self.memory.settings_file,
             self.memory.names_the_symbols,
@@ -96,11 +112,27 @@ class _Run:
         first_day = min(target.as_of for target in tonight.targets.values())
         earlier = accounts.orders_since(database, account.number, first_day)
         followed = follow(account, tonight, accounts.order_numbers(database))
+        days = {target.symbol: target.as_of for target in tonight.targets.values()}
+        return (
+            account,
+            followed,
+            [o for o in earlier if o.as_of >= days.get(o.symbol, tonight.as_of)],
+        )
+
+    def continue_account(
+        self,
+        database: sqlite3.Connection,
+        recorded: Mapping[str, RecordedMarket],
+        document: Document,
+    ) -> EveningResult:
+        """Give the orders, find the news, and store both."""
+        account, followed, earlier = self.give_orders(database, recorded)
         accounts.add_orders(database, account.number, followed.orders, self.now)
 
+        models = {symbol: self._position_model(symbol, each) for symbol, each in recorded.items()}
         by_model = paper_records(database, [model for model in models.values() if model])
         papers = {symbol: by_model[model] for symbol, model in models.items() if model in by_model}
-        found = self._news(account, recorded, papers)
+        found = self._news(document, account, recorded, papers)
         events = self._store_events(database, found, followed, has_earlier=bool(earlier))
         risk = risk_after(self.study, followed, recorded)
         if risk is not None and not followed.is_halted:
@@ -108,11 +140,10 @@ class _Run:
                 outbox.add_event(database, breach, news.news(breach), self.now)
                 events.append(breach)
         accounts.remember(database, self._continued(account, followed, found, recorded), self.now)
-        days = {target.symbol: target.as_of for target in tonight.targets.values()}
         return EveningResult(
             {symbol: each.id for symbol, each in recorded.items()},
             followed,
-            [order for order in earlier if order.as_of >= days.get(order.symbol, tonight.as_of)],
+            earlier,
             events,
             {symbol: each.told for symbol, each in found.items()},
             papers,
@@ -127,6 +158,10 @@ class _Run:
         return f"{model.label} {model.recipe}".strip()
 
     @property
+    def _failures(self) -> dict[str, str]:
+        return self.study.failures | self.study.decided.failures
+
+    @property
     def _detector(self) -> str:
         return detector_name(self.study.strategy.detector)
 
@@ -135,17 +170,18 @@ class _Run:
         return self.study.portfolio is not None
 
     def _position_model(self, symbol: str, recorded: RecordedMarket) -> int | None:
-        has_one = self.memory.is_ledger and symbol in self.study.decisions
+        has_one = recorded.models and symbol in self.study.decisions
         return recorded.models[-1].id if has_one else None
 
     def _tonight(
         self, account: JobAccount, recorded: Mapping[str, RecordedMarket], last: LastOrder | None
     ) -> Tonight:
-        targets = {recorded[s].id: each for s, each in targets_of(self.study, self.now).items()}
+        by_symbol = targets_of(self.study, self.markets, self.now)
+        targets = {recorded[symbol].id: each for symbol, each in by_symbol.items()}
         return Tonight(
             targets,
             {each.id: each.bars for each in recorded.values()},
-            frozenset(self.document.failures.keys() - self.study.decisions.keys()),
+            frozenset(self._failures.keys() - self.study.decisions.keys()),
             self.study.strategy.terms,
             self._is_portfolio,
             account.strategy == self._strategy and account.positions.keys() <= targets.keys(),
@@ -155,13 +191,14 @@ class _Run:
 
     def _news(
         self,
+        document: Document,
         account: JobAccount,
         recorded: Mapping[str, RecordedMarket],
         papers: Mapping[str, Row],
     ) -> dict[str, SymbolNews]:
-        watched, standing = map(self.document.by_symbol, (WATCHED.name, "positions"))
+        watched, standing = map(document.by_symbol, (WATCHED.name, "positions"))
         found = {}
-        for symbol, today in self.document.by_symbol("today").items():
+        for symbol, today in document.by_symbol("today").items():
             own, market = watched[symbol]["watched"], recorded[symbol]
             verdict = (
                 None if self.study.strategy.is_default else standing[symbol]["position_verdict"]
@@ -193,7 +230,7 @@ class _Run:
         day = f"{self.now:%Y-%m-%d}"
         daily = [
             Event(source, "data", None, f"Left out. {message}", "left out", day)
-            for source, message in self.document.failures.items()
+            for source, message in self._failures.items()
         ]
         if followed.is_halted:
             daily.append(

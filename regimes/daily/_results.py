@@ -95,11 +95,11 @@ def _account(study: Study, result: EveningResult) -> Row:
         "no_order": followed.obstacles,
         "news": {symbol: list(told.said) for symbol, told in result.told.items() if told.said},
         "invested": sum(followed.weights.values()) if plan else None,
-        **_in_money(followed.shares),
+        **in_money(followed.shares),
     }
 
 
-def _in_money(plan: SharesPlan | None) -> Row:
+def in_money(plan: SharesPlan | None) -> Row:
     """What a broker's file adds."""
     if plan is None:
         return {"equity": None, "cash_after": None, "currency": None, "notices": []}

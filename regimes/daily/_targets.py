@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,6 @@ import strategies
 from regimes.data import Market
 from regimes.data import _calendars as calendars
 from regimes.report._study import Study
-
-from ._statements import traded_markets
 
 _STILL_A_MEMBER = 63  # bars for which a symbol whose prices have stopped counts in a portfolio
 
@@ -45,9 +44,9 @@ class Target(NamedTuple):
     has_left: bool = False
 
 
-def targets_of(study: Study, now: pd.Timestamp) -> dict[str, Target]:
+def targets_of(study: Study, markets: Mapping[str, Market], now: pd.Timestamp) -> dict[str, Target]:
     """Those of every symbol on which the strategy could be run."""
-    markets, found = traded_markets(study), {}
+    found = {}
     for symbol, own in study.decisions.items():
         is_behind = symbol in study.parts and study[symbol].series_is_behind
         obstacle = "a series that it needs is behind" if is_behind else ""

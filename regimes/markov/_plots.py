@@ -92,9 +92,11 @@ def _memory(factors: Mapping[Hashable, float], bar: str) -> str:
         strong = most > _STRONG_EVIDENCE
         least = _STRONG_EVIDENCE if strong else _SOME_EVIDENCE
         names = [str(name) for name, factor in factors.items() if factor > least]
-        where = "in every regime" if len(names) == len(factors) else f"in: {', '.join(names)}"
+        everywhere = len(names) == len(factors)
+        where = "in every regime" if everywhere else f"in the {' and '.join(names)} regime"
         if strong:
-            return f"{subject.capitalize()} matters {where}"
+            elsewhere = "" if everywhere else "; elsewhere that is not shown"
+            return f"{subject.capitalize()} matters {where}{elsewhere}"
         odds = f"{'up to ' if len(names) > 1 else ''}{math.exp(most):.0f} to 1"
         return f"{subject.capitalize()} probably matters {where} ({odds})"
     if most >= -_SOME_EVIDENCE:

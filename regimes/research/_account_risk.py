@@ -158,6 +158,10 @@ class AccountRisk(Result):
             "notices": list(self.notices),
         }
 
+    def outlooks(self) -> pd.DataFrame:
+        """The `outlook` over the two nearest of the usual horizons."""
+        return pd.DataFrame(map(self.outlook, self.usual_horizons[:2]))
+
     def contributions(self) -> pd.DataFrame:
         """Each holding's weight, worth and "share" of next week's variance, the largest first."""
         weights, shares = self.risk.holdings, self.risk.contributions(self._week)
@@ -186,7 +190,7 @@ class AccountRisk(Result):
         if not in_full:
             return {"portfolio_risk": pd.DataFrame([self.outlook(1)])}
         return {
-            "portfolio_risk": pd.DataFrame(map(self.outlook, self.usual_horizons[:2])),
+            "portfolio_risk": self.outlooks(),
             "portfolio_contributions": self.contributions(),
             "portfolio_pairs": self.correlations(),
             "portfolio_replays": self.replays(),

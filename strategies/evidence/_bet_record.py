@@ -205,8 +205,11 @@ class BetRecord(ABC):
 
 
 def _closes_cannot_tell(spread_bps: float) -> str:
-    bounce = f", or bounced across a bid-ask spread of {spread_bps:.0f} bp"
+    bounce = (
+        " Closes that bounce between bid and ask could fake it too, but only if the market has a "
+        f"bid-ask spread of {spread_bps:.0f} bp or more."
+    )
     return (
         "Closes alone cannot tell whether it is made by the next open, as it would be if they "
-        f"were stale{bounce if spread_bps > 0 else ''}."
+        f"were stale.{bounce if spread_bps > 0 else ''}"
     )

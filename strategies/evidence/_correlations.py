@@ -71,14 +71,33 @@ class Correlations(Result):
 
     @property
     def conclusion(self) -> str:
-        """Whether the mean correlation differs between the regimes by more than noise."""
+        """Whether the mean correlation differs between the regimes, or else which pair does most."""
         means = self.table.dropna()["correlation"]
         if math.isnan(self.p_value):
             return f"Correlations cannot be compared: it takes two regimes of {FEWEST_DAYS} returns"
         ends = [f"{means[name]:z.2f} in {name}" for name in (means.idxmin(), means.idxmax())]
         if self.p_value < SIGNIFICANCE:
             return f"The mean correlation rises from {ends[0]} to {ends[1]}"
-        return f"No clear difference in mean correlation: {ends[0]}, {ends[1]}"
+        if len(self._symbols) > 2:
+            return self._largest_change(list(means.index))
+        return f"No clear difference in correlation: {ends[0]}, {ends[1]}"
+
+    def _largest_change(self, regimes: list[Hashable]) -> str:
+        """Pairs that move in opposite ways leave the mean as it was."""
+        stacked = np.stack([self.matrices[regime].to_numpy() for regime in regimes])
+        changes = np.nan_to_num(np.ptp(stacked, axis=0), nan=-1.0)
+        rows, columns = np.triu_indices(len(changes), 1)
+        most = changes[rows, columns].argmax()
+        one, other = self._symbols[rows[most]], self._symbols[columns[most]]
+        own = {name: self._returns[name][[one, other]].dropna() for name in regimes}
+        pair = _measured(own, self._level)
+        ends = pair.table["correlation"]
+        is_clear = pair.p_value * math.comb(len(self._symbols), 2) < SIGNIFICANCE
+        return (
+            f"{one} and {other} change most, from {ends.max():z.2f} in {ends.idxmax()} to "
+            f"{ends.min():z.2f} in {ends.idxmin()}{'' if is_clear else ', perhaps by chance'}. "
+            "The mean of all pairs shows no clear change"
+        )
 
     @property
     def title(self) -> str:
@@ -93,18 +112,17 @@ class Correlations(Result):
 
         if math.comb(len(self._symbols), 2) <= most_rows:
             rows = {f"{a} and {b}": self.pair(a, b) for a, b in combinations(self._symbols, 2)}
-            kind = "Pair"
+            kind, measure = "Pair", "Correlation of returns"
         else:
             table = self.by_symbol()
             spread = table["correlation"].groupby("symbol", sort=False).agg(np.ptp)
             shown = spread.index[spread.index.isin(spread.nlargest(most_rows).index)]
             rows = {str(symbol): table.loc[symbol] for symbol in shown}
-            kind = "Symbol, with the others"
-            if len(shown) < len(spread):
-                kind += f" (the {len(shown)} that change most)"
+            kind = f"The {len(shown)} that change most" if len(shown) < len(spread) else "Symbol"
+            measure = "Mean correlation with the others"
         if len(rows) > 1:
             rows = {"all pairs": self.table, **rows}
-        return plot_correlations(rows, self.conclusion, kind, ax)
+        return plot_correlations(rows, self.conclusion, measure, kind, ax)
 
     @property
     def _symbols(self) -> pd.Index:

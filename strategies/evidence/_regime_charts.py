@@ -31,7 +31,7 @@ def plot_figure(
 
 
 def plot_correlations(
-    rows: dict[str, pd.DataFrame], title: str, kind: str, ax: Axes | None
+    rows: dict[str, pd.DataFrame], title: str, measure: str, kind: str, ax: Axes | None
 ) -> Axes:
     ax = axes(ax, (8.0, 1.8 + 0.3 * len(rows)))
     regimes = next(iter(rows.values())).index
@@ -43,7 +43,7 @@ def plot_correlations(
     ax.set_yticks(places, map(plain, rows))
     ax.set_ylim(len(rows) - 0.5, -0.5)
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8, title="Regime")
-    return finish(ax, title, "Correlation of returns, with its interval", kind)
+    return finish(ax, title, f"{measure}, with its interval", kind)
 
 
 def _intervals(

@@ -43,7 +43,7 @@ def test_a_declared_series_is_found_beside_the_settings_and_named_on_the_page(cl
         "n_paths = 100\nseries.vix = 'VIX.csv'\ndetector.series = 'vix'"
     )
     assert cli("report noise.csv --config job/job.toml --out .").exit_code == 0
-    assert "Regimes: the series vix against" in Path("report.html").read_text()
+    assert "The regime measures the series vix against" in Path("report.html").read_text()
 
 
 @pytest.mark.parametrize(

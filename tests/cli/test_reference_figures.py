@@ -70,7 +70,7 @@ def test_the_whole_files(report, index_files):
     assert edges["late_rule"].dropna().to_dict() == {("NDX", "high"): "mean_reversion"}
     page = Path("regimes-output/report.html").read_text(encoding="utf-8")
     for text in (hidden["conclusion"], printed, page):
-        assert "The early years hide the late ones" in text
+        assert "Its recent years are better than its whole record" in text
 
 
 def test_from_1999(report, index_files):

@@ -155,4 +155,4 @@ def test_the_page_leads_with_the_same_risk(cli, pair, flags):
     assert results["portfolio_risk"] == alone["portfolio"][:2]
     assert results["portfolio_contributions"] == alone["contributions"]
     first_screen = Path("page/report.html").read_text().partition("</header>")[0]
-    assert all(text in first_screen for text in (">Cash<", "Share of today", "chance of losing"))
+    assert all(text in first_screen for text in (">Cash<", "Part of the risk", "chance of losing"))

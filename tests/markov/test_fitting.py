@@ -104,7 +104,7 @@ def test_bayes_factors_find_memory_and_differences_only_where_they_are():
     chains = regime_chains(pd.concat([coin, sticky], ignore_index=True), labels)
     assert chains.yesterday_matters["low"] < 0 < 3 < chains.yesterday_matters["high"]
     assert chains.regimes_differ > 3
-    assert chains.plot().get_title("left") == "Yesterday matters in: high"
+    assert chains.plot().get_title("left").startswith("Yesterday matters in the high regime;")
     assert regime_chains(STICKY.simulate(6000), labels).regimes_differ < 0
 
 

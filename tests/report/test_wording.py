@@ -92,7 +92,7 @@ def test_the_method_names_what_each_detectors_odds_start_from(name, words):
 
 def test_a_users_detector_is_not_taken_for_ours():
     own = {"detector": {"name": "trend"}, "detector_name": "trend"}
-    assert setup.detector(own, "day") == "Regimes: your own, from trend."
+    assert setup.detector(own, "day") == "The regimes are your own, from trend."
 
 
 @pytest.mark.parametrize(

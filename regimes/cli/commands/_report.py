@@ -4,13 +4,14 @@ from contextlib import ExitStack
 
 import pandas as pd
 
-from regimes.cli._holdings import with_holdings
+from regimes.cli._holdings import chosen_holdings, with_holdings
 from regimes.cli._inputs import check_out, chosen_strategy
 from regimes.cli._own_returns import print_returns, split_returns
 from regimes.cli._running import Status
 from regimes.cli._settings import Settings
 from regimes.cli._terminal import estimate, expectation_cells, say, table, warn, wrote
 from regimes.daily._ledger import Ledger
+from regimes.data import _calendars as calendars
 from regimes.report import _files as files
 from regimes.report._study import Study
 from regimes.report.charts._workers import drawing_workers
@@ -41,7 +42,7 @@ def run(settings: Settings) -> Status:
         if is_many:
             study.document(full=settings.full)
             drawer = drawing.enter_context(drawing_workers(settings.jobs, len(study.parts)))
-        more = split_returns(settings, strategy, inputs)[0]
+        more = split_returns(settings, strategy, inputs)[0] | _orders(settings, study)
         if ledger is not None:
             more["live"] = ledger.against_backtest(markets=inputs.markets.values())
         document = study.write(settings.out, settings.title, drawer, more, settings.full)
@@ -57,6 +58,18 @@ def run(settings: Settings) -> Status:
     print_returns(more)
     wrote(settings.out / "report.html")
     return Status.of(document)
+
+
+def _orders(settings: Settings, study: Study) -> dict[str, pd.DataFrame]:
+    """Holdings with no sources are only studied: no strategy names them."""
+    holdings = chosen_holdings(settings) if settings.sources or settings.sample else None
+    if holdings is None:
+        return {}
+    from regimes.cli._daily_job import broker_file, job_memory  # other reports start sooner
+    from regimes.daily._preview import order_tables
+
+    broker = broker_file(settings, holdings, study.inputs)
+    return order_tables(study, job_memory(settings), broker, calendars.utc_now(), settings.end)
 
 
 def _ledger(settings: Settings) -> Ledger | None:

@@ -8,19 +8,19 @@ from pathlib import Path
 from typing import Any
 
 from _regimes_base.writing import write_together
+from regimes.cli._daily_job import broker_file, job_memory
 from regimes.cli._holdings import chosen_holdings
 from regimes.cli._inputs import check_out, chosen_strategy, load, with_context
 from regimes.cli._running import Status
 from regimes.cli._settings import Settings
-from regimes.daily._account import OrderRules, orders_csv
+from regimes.daily._account import orders_csv
 from regimes.daily._alerts import Alerts
-from regimes.daily._broker_file import BrokerFile, open_orders
+from regimes.daily._broker_file import open_orders
 from regimes.daily._freshness import marked_if_behind, on_finished_bars, refuse_future_bar
 from regimes.daily._job import note_failure, run_job
 from regimes.daily._ledger import Ledger
-from regimes.daily._memory import JobMemory
 from regimes.daily._results import EveningResult
-from regimes.data import DataError, Holdings, Market
+from regimes.data import DataError, Market
 from regimes.data import _calendars as calendars
 from regimes.report._files import json_text
 from regimes.report._study import Study
@@ -40,13 +40,13 @@ def run(
     alerts, holdings = _alerts(notify), chosen_holdings(settings)
     if holdings is not None:
         check_out(settings, ORDERS_FILE)
-    study, memory, now = _study(settings, portfolio), _memory(settings), calendars.utc_now()
+    study, memory, now = _study(settings, portfolio), job_memory(settings), calendars.utc_now()
     document, result = run_job(
         study,
         memory,
         now,
         destinations=alerts.keys,
-        broker=None if holdings is None else _broker_file(settings, holdings, study),
+        broker=None if holdings is None else broker_file(settings, holdings, study.inputs),
         full=settings.full,
         one_line=not json,
     )
@@ -73,7 +73,7 @@ def after_failure(message: str, settings: Settings | None, flags: Mapping[str, A
     settings = settings or Settings()
     for each in (settings, settings.model_copy(update={"ledger": None})):
         try:
-            note_failure(memory := _memory(each), message, now, alerts.keys)
+            note_failure(memory := job_memory(each), message, now, alerts.keys)
             alerts.send(memory.path, now)
         except (ValueError, OSError):
             continue
@@ -83,13 +83,6 @@ def after_failure(message: str, settings: Settings | None, flags: Mapping[str, A
 
 def _alerts(notify: list[str] | None) -> Alerts:
     return Alerts(notify or os.environ.get(NOTIFY_VARIABLE, "").split())
-
-
-def _memory(settings: Settings) -> JobMemory:
-    in_the_file = not settings.typed & {"sources", "sample", "symbol"}
-    return JobMemory.of(
-        settings.ledger, settings.file, settings.sources, names_the_symbols=in_the_file
-    )
 
 
 def _study(settings: Settings, as_portfolio: bool) -> Study:
@@ -109,12 +102,6 @@ def _study(settings: Settings, as_portfolio: bool) -> Study:
             )
         markets = on_finished_bars(markets)
     return Study.of(inputs._replace(markets=markets, failures=failures), strategy, settings.workers)
-
-
-def _broker_file(settings: Settings, holdings: Holdings, study: Study) -> BrokerFile:
-    rules = OrderRules(settings.min_trade, settings.fractions, settings.cost_bps)
-    inputs = study.inputs
-    return BrokerFile(holdings, rules, inputs.markets, list(inputs.failures), inputs.n_sources)
 
 
 def _write_orders(path: Path, result: EveningResult) -> None:

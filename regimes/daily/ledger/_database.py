@@ -35,10 +35,20 @@ def reading(path: Path) -> Iterator[sqlite3.Connection]:
         if _format(database, path) == schema.FORMAT_VERSION:
             yield database
             return
-        with closing(sqlite3.connect(":memory:", isolation_level=None)) as copy:
-            database.backup(copy)
-            _bring_up_to_date(copy, path)
-            yield copy
+    with copy_of(path) as copy:
+        yield copy
+
+
+@contextmanager
+def copy_of(path: Path) -> Iterator[sqlite3.Connection]:
+    """The ledger in memory, where it may be changed freely; an empty one if there is no file."""
+    with (
+        _connected(path if path.exists() else Path(":memory:")) as database,
+        closing(sqlite3.connect(":memory:", isolation_level=None)) as copy,
+    ):
+        database.backup(copy)
+        _bring_up_to_date(copy, path)
+        yield copy
 
 
 def insert(database: sqlite3.Connection, table: str, **row: object) -> int:

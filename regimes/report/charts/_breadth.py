@@ -20,7 +20,7 @@ def plot_breadth(breadth: pd.DataFrame, ax: Axes | None) -> Axes:
     """Each regime's share, stacked, with the last regime at the bottom."""
     ax, history = charts.axes(ax), shares(breadth)
     if history.empty:
-        return charts.finish(ax, "No symbol has a regime yet", "Date", "Share of the symbols")
+        return charts.finish(ax, "No symbol has a regime yet", "Date", "Part of the symbols")
     shown = history.iloc[charts.extremes(history.iloc[:, -1].to_numpy(), _MOST_POINTS)]
     ax.stackplot(
         shown.index,
@@ -38,4 +38,4 @@ def plot_breadth(breadth: pd.DataFrame, ax: Axes | None) -> Axes:
         f"{history.iloc[-1, -1]:.0%} of {breadth['symbols'].iloc[-1]:,} symbols are in the "
         f"{history.columns[-1]} regime, against {history.iloc[:, -1].mean():.0%} on average"
     )
-    return charts.finish(ax, title, "Date", "Share of the symbols", grid=False)
+    return charts.finish(ax, title, "Date", "Part of the symbols", grid=False)

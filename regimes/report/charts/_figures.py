@@ -44,7 +44,7 @@ _PAGE_COLOURS = {
     "#000000": "ink",
     charts.GREY: "grey",
     charts.GRID: "rule",
-    charts.BLUE.lower(): "blue",
+    charts.BLUE.lower(): "chart-blue",
     "#ffffff": "paper",
 }
 # The settings are global, so two threads would each restore what the other had changed.

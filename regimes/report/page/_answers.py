@@ -7,26 +7,30 @@ import pandas as pd
 
 from regimes.report.sentences._findings import side_of_zero
 from regimes.report.sentences._formats import (
-    VERDICTS,
     capitalised,
     count,
     listed,
     rounded,
     rule_name,
-    signed,
 )
 from regimes.report.sentences._risk import calibration, record, tail
 from regimes.research._document import Row
+
+_STANDINGS = {
+    "edge": "has an edge",
+    "unproven": "is unproven",
+    "faded": "has faded",
+    "costly": "is too costly",
+}
 
 
 def risk(today: Row) -> str:
     """The records of next week's volatility and of the next bar's value at risk."""
     if pd.isna(today["breach_rate"]):
         return record(today)
-    breached = f"VaR was breached {today['breach_rate']:.1%} of the time"
-    return (
-        f"{record(today)} The {tail(today['tail'])} {breached}{calibration(today, 'breach_rate')}."
-    )
+    limit = f"The {tail(today['tail'])} value at risk for one {today['bar']}"
+    exceeded = f"was exceeded {today['breach_rate']:.1%} of the time"
+    return f"{record(today)} {limit} {exceeded}{calibration(today, 'breach_rate')}."
 
 
 def odds(rows: Sequence[Row], bar: str) -> str:
@@ -40,19 +44,19 @@ def odds(rows: Sequence[Row], bar: str) -> str:
     elif row["skill_over_chain_high"] < 0:
         finding = "have done worse than"
     return (
-        f"At {count(row['horizon'], bar)} the odds {finding} a Markov chain's "
-        f"(skill {signed(row['skill_over_chain'], '.2f')})."
+        f"Looking {count(row['horizon'], bar)} ahead, the odds {finding} a simple count of what "
+        "followed each regime."
     )
 
 
 def rules(edges: Sequence[Row]) -> str:
     """Each verdict that is more than "none"."""
     found = [
-        f"{rule_name(edge['rule'])} in the {edge['regime']} regime: {VERDICTS[edge['verdict']]}"
+        f"{rule_name(edge['rule'])} in the {edge['regime']} regime {_STANDINGS[edge['verdict']]}"
         for edge in edges
         if edge["verdict"] != "none"
     ]
-    return f"{capitalised('; '.join(found))}." if found else "No edge in any regime."
+    return f"{capitalised(listed(found))}." if found else "No rule has an edge in any regime."
 
 
 def survival(edges: Sequence[Row], checks: Sequence[Row]) -> str:
@@ -60,7 +64,7 @@ def survival(edges: Sequence[Row], checks: Sequence[Row]) -> str:
     best = min(edges, key=lambda edge: (edge["verdict"] == "none", -edge["net_bps_low"]))
     own = [row for row in checks if (row["regime"], row["rule"]) == (best["regime"], best["rule"])]
     name = f"{capitalised(rule_name(best['rule']))} in the {best['regime']} regime"
-    return f"{name}: {checks_passed(own)}"
+    return f"{name} shows {checks_passed(own)}"
 
 
 def checks_passed(checks: Sequence[Row]) -> str:
@@ -73,8 +77,20 @@ def checks_passed(checks: Sequence[Row]) -> str:
 
 def forward(rows: Sequence[Row]) -> str:
     """Each rule's chance of a loss."""
-    each = [f"{rule_name(row['rule'])} {rounded(row['loss_probability'])}" for row in rows]
-    return f"Chance of a loss: {listed(each)}."
+    each = [f"{rounded(row['loss_probability'])} for {rule_name(row['rule'])}" for row in rows]
+    return f"The chance of a loss is {listed(each)}."
+
+
+def rises_after(cells: Sequence[Row], bar: str) -> str:
+    """How often a rise has followed a fall, and a rise, in each regime."""
+    rises = {(c["regime"], c["from"]): c["probability"] for c in cells if c["to"] == "up"}
+    seen = dict.fromkeys(cell["regime"] for cell in cells if cell["count"])
+    each = [
+        f"{rises[regime, 'down']:.0%} of falls and {rises[regime, 'up']:.0%} of rises in the "
+        f"{regime} regime"
+        for regime in seen
+    ]
+    return f"An up {bar} followed {', and '.join(each)}."
 
 
 def years(period: str) -> str:

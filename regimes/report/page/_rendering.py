@@ -23,6 +23,7 @@ from regimes.report.sentences import _findings as findings
 from regimes.report.sentences import _formats as formats
 from regimes.report.sentences import _live as live
 from regimes.report.sentences import _news as news
+from regimes.report.sentences import _orders as orders
 from regimes.report.sentences import _positions as positions
 from regimes.report.sentences import _questions as questions
 from regimes.report.sentences import _regime as regime
@@ -36,6 +37,7 @@ from regimes.research.sections._section import Charts
 
 from . import _answers as answers
 from . import _overview as overview
+from ._account import AccountView
 from ._symbols import by_symbol
 
 ALL_IN_DETAIL_UP_TO = 25
@@ -88,6 +90,8 @@ def render(
     if len(ranked) > MOST_ROWS:
         ranked = findings.strongest(ranked).head(MOST_ROWS)
     usual = "Which rule pays in which regime?" if document.settings["rules"] else _DEFAULT_TITLE
+    if held := AccountView.of(tables):
+        usual = f"Your {held.name}"
     page = _templates().get_template("report.html")
     return page.render(
         title=title or usual,
@@ -98,11 +102,13 @@ def render(
         tables=tables,
         symbols=symbols,
         pools=universe.pools(tables["pooled"]),
-        numbers={symbol.name: symbol.number for symbol in symbols},
+        held=held,
+        is_portfolio="portfolio_verdict" in tables,
+        named={symbol.name: symbol for symbol in symbols},
         strongest=[row | {"bar": bars[row["symbol"]]} for row in ranked.to_dict("records")],
         many=findings.is_many(symbols),
         bar=setup.common_bar(inputs.values()),
-        last_day=max(entry["last"] for entry in inputs.values()),
+        last_day=symbols[0].last_day,
         charts=charts,
         script=_script(),
     )
@@ -153,6 +159,7 @@ def _templates() -> Environment:
         regime=regime,
         direction=direction,
         live=live,
+        orders=orders,
         positions=positions,
         questions=questions,
         answers=answers,

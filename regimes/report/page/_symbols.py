@@ -14,9 +14,14 @@ from regimes.detectors._plotting import regime_colours
 from regimes.report.sentences import _findings as findings
 from regimes.report.sentences import _news as news
 from regimes.report.sentences._conclusions import events_of
+from regimes.report.sentences._formats import rule_name
 from regimes.research._changes import Event
 from regimes.research._document import Row
-from regimes.research._verdicts import VERDICTS
+from regimes.research._verdicts import FEWEST_DAYS, VERDICTS
+
+# How many days before the other symbols' a last close may be, and still be the latest one.
+_LATEST_WITHIN = {"week": 9, "month": 35, "quarter": 95, "year": 370}
+_LONG_WEEKEND = 4
 
 
 class Odds(NamedTuple):
@@ -36,15 +41,24 @@ class Symbol:
     name: str
     number: int
     in_detail: bool
+    last_day: pd.Timestamp  # of the whole report
     rows: Mapping[str, list[Row]]
 
     @cached_property
     def today(self) -> Row:
         return self.rows["today"][0] | self.rows["overview"][0] | self.rows["positions"][0]
 
+    @property
+    def has_ended(self) -> bool:
+        """Whether its prices stop before the others' do, by more than a holiday explains."""
+        behind = (self.last_day.date() - self.today["as_of"].date()).days
+        return behind > _LATEST_WITHIN.get(self.today["bar"], _LONG_WEEKEND)
+
     @cached_property
     def events(self) -> list[Event]:
-        """What changed at the last close."""
+        """What changed at the last close. An old close's changes are no news."""
+        if self.has_ended:
+            return []
         before, after = self.today["position_before"], self.today["position"]
         moved = Event(self.name, "position", before, after, "", "")
         return events_of(self.today) + ([moved] if _side(before) != _side(after) else [])
@@ -65,6 +79,22 @@ class Symbol:
     def regimes(self) -> list[Hashable]:
         return list(dict.fromkeys(edge["regime"] for edge in self.rows["edges"]))
 
+    @cached_property
+    def edges(self) -> list[tuple[str, Row]]:
+        """Each verdict with its place on the page, those of today's regime first."""
+        placed = [(f"v{self.number}-{n}", edge) for n, edge in enumerate(self.rows["edges"], 1)]
+        return sorted(placed, key=lambda each: each[1]["regime"] != self.regime)
+
+    def place_of(self, edge: Row) -> str:
+        """The id of the line that gives this verdict."""
+        return next(place for place, own in self.edges if _test(own) == _test(edge))
+
+    @cached_property
+    def is_tested(self) -> bool:
+        """Whether today's regime has enough bars for its mean to say anything."""
+        own = (edge for edge in self.rows["edges"] if edge["regime"] == self.regime)
+        return any(edge["days"] >= FEWEST_DAYS for edge in own)
+
     @property
     def colour(self) -> str:
         """Of today's regime, as in the charts."""
@@ -78,7 +108,8 @@ class Symbol:
     @property
     def standing(self) -> str:
         """What the verdicts sort by: the better one, and then the chance of a gain."""
-        chance = 0 if math.isnan(self.today["p_gain"]) else self.today["p_gain"]
+        is_known = self.is_tested and not math.isnan(self.today["p_gain"])
+        chance = self.today["p_gain"] if is_known else 0
         return f"{2 * VERDICTS.index(self.today['verdict']) + chance:.3f}"
 
     @property
@@ -104,7 +135,14 @@ def by_symbol(tables: Mapping[str, list[Row]], in_detail: Collection[str]) -> li
         for row in rows:
             if row.get("symbol") in own:
                 own[row["symbol"]][name].append(row)
-    return [Symbol(name, n, name in in_detail, own[name]) for n, name in enumerate(own, 1)]
+    last_day = max((row["as_of"] for row in tables["today"]), key=pd.Timestamp.date)
+    return [
+        Symbol(name, n, name in in_detail, last_day, own[name]) for n, name in enumerate(own, 1)
+    ]
+
+
+def _test(edge: Row) -> tuple[Hashable, str]:
+    return edge["regime"], rule_name(edge["rule"])
 
 
 def _side(position: float) -> str:

@@ -18,9 +18,16 @@ FILL_CHECKS = ("next open", "overnight", "intraday")
 _MANY, _MOST_EXPECTED = 10, 3
 _CAVEATS = {
     ("labels", "hindsight"): HINDSIGHT,
-    ("rules", "hindsight"): "A rule was allowed hindsight: it may use later days; nobody can.",
-    ("labels", "unchecked"): "The labels are unchecked: if they use later days, this is all void.",
-    ("rules", "unchecked"): "A rule is unchecked: if it uses later days, its results are void.",
+    (
+        "rules",
+        "hindsight",
+    ): "A rule was allowed hindsight: it may use later days, as nobody can.",
+    ("labels", "unchecked"): (
+        "The regimes are unchecked for look-ahead: if they use later days, no result here holds."
+    ),
+    ("rules", "unchecked"): (
+        "A rule is unchecked for look-ahead: if it uses later days, its results do not hold."
+    ),
 }
 _OPENINGS = {
     "none": "No edge",
@@ -91,7 +98,8 @@ def footnote(edge: Row) -> str:
     """The reason that a row needs beside its interval, or ""."""
     if not despite_interval(edge):
         return ""
-    return f"No edge, though its past interval is above zero. {edge['reason'].partition('.')[0]}."
+    why = edge["reason"].partition(".")[0]
+    return f"There is no edge, though the interval of the past result is above zero. {why}."
 
 
 def without(text: str, warnings: Iterable[str]) -> str:
@@ -106,7 +114,7 @@ def reason(edge: Row) -> str:
     if pd.isna(edge["late_rule"]):
         return edge["reason"]
     return (
-        f"{edge['reason']} The early years hide the late ones: the chance that "
+        f"{edge['reason']} Its recent years are better than its whole record: the chance that "
         f"{rule_name(edge['late_rule'])} now pays on average is {SURE_TODAY:.0%} or more."
     )
 
@@ -138,24 +146,18 @@ def verdict(edge: Row, bar: str) -> str:
             f"No edge can be shown{where}: it has {count(edge['days'], bar)}, "
             f"and the test needs {FEWEST_DAYS}."
         )
-    return (
-        f"{_OPENINGS[edge['verdict']]}{where}. {expected_and_why(edge, bar)} The past mean has a "
-        f"95% interval of {span(edge, 'net_bps', '.1f')}, and was {signed(edge['recent_bps'])} "
-        "over the latest third."
-        + (
-            f" It breaks even at a cost of {number(edge['break_even_bps'], '.1f')} bp."
-            if edge["break_even_bps"] > 0
-            else ""
-        )
+    return f"{_OPENINGS[edge['verdict']]}{where}. {expected_and_why(edge, bar)} {past(edge)}"
+
+
+def past(edge: Row) -> str:
+    """How sure and how recent the past result is, and the cost that it could bear."""
+    said = (
+        f"The past mean has a 95% interval of {span(edge, 'net_bps', '.1f')} bp, and was "
+        f"{signed(edge['recent_bps'])} bp in the latest third of the record."
     )
-
-
-def in_brief(today: Row) -> str:
-    """The verdict in today's regime, what to expect, and why."""
-    if not isinstance(today["rule"], str) or pd.isna(today["net_bps_low"]):
-        return today["conclusion"]
-    opening = f"{_OPENINGS[today['verdict']]} ({rule_name(today['rule'])})."
-    return f"{opening} {expected_and_why(today, today['bar'])}"
+    if edge["break_even_bps"] > 0:
+        said += f" It breaks even at a cost of {number(edge['break_even_bps'], '.1f')} bp a trade."
+    return said
 
 
 def key_to_expectations(bar: str) -> str:
@@ -167,13 +169,12 @@ def key_to_expectations(bar: str) -> str:
     )
 
 
-def at_next_open(today: Row) -> str:
-    """The same rule's result, if it is traded at the next open."""
-    if pd.isna(today["next_open_bps"]):
-        return ""
+def at_next_open(check: Row, bar: str) -> str:
+    """A rule's result at the next open, beside what it made as tested on the very same bars."""
     return (
-        f"At the next open it made {signed(today['next_open_bps'])} bp a {today['bar']} "
-        f"({span(today, 'next_open_bps', '.1f')}), from {today['next_open_period'][:7]}."
+        f"On the {count(check['days'], bar)} since {check['period'][:10]} that have real opens, "
+        f"it made {signed(check['as_tested_bps'])} bp a {bar} as tested, and {_figure(check)} if "
+        "traded at the next open."
     )
 
 
@@ -196,8 +197,8 @@ def headline(edges: pd.DataFrame, rules: list[str] | None, bar: str) -> str:
     elif (edges["verdict"] == "none").any():
         findings.append("There is no edge elsewhere.")
     hidden = edges[edges["late_rule"].notna()]
-    if names := [f"{r.symbol} {r.regime} ({rule_name(r.late_rule)})" for r in hidden.itertuples()]:
-        findings.append(f"The early years hide better late ones in {listed(names, 3)}.")
+    if names := [_named(row | {"rule": row["late_rule"]}) for row in hidden.to_dict("records")]:
+        findings.append(f"Recent years are better than the whole record for {listed(names, 3)}.")
     return " ".join(findings)
 
 
@@ -242,16 +243,23 @@ def survival(edges: pd.DataFrame, robustness: list[Row], bars: Mapping[str, str]
     checks = {(r["symbol"], r["regime"], r["rule"], r["check"]): r for r in robustness}
     tested = strongest(edges.dropna(subset="p_adjusted"))
     said = []
-    for edge in tested.head(min(max((tested["verdict"] != "none").sum(), 1), 3)).itertuples():
-        key = edge.symbol, edge.regime, edge.rule
+    most = min(max((tested["verdict"] != "none").sum(), 1), 3)
+    for edge in tested.head(most).to_dict("records"):
+        key, bar = (edge["symbol"], edge["regime"], edge["rule"]), bars[edge["symbol"]]
         if not (later := checks.get((*key, "one more day of delay"))):
             continue
-        name, bar = f"{edge.symbol} {edge.regime} ({rule_name(edge.rule)})", bars[edge.symbol]
-        text = f"{name} goes from {signed(edge.net_bps)} to {_figure(later)} one {bar} later."
+        text = (
+            f"{capitalised(_named(edge))} made {signed(edge['net_bps'])} bp a {bar}, and "
+            f"{_figure(later)} if each trade came one {bar} later."
+        )
         if real := checks.get((*key, FILL_CHECKS[0])):
-            text += f" At the next open it makes {_figure(real)}, from {real['period'][:7]}."
+            text += f" {at_next_open(real, bar)}"
         said.append(text)
     return said
+
+
+def _named(edge: Row) -> str:
+    return f"{rule_name(edge['rule'])} in the {edge['regime']} regime of {edge['symbol']}"
 
 
 def _figure(check: Row) -> str:

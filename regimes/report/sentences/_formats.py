@@ -3,6 +3,8 @@
 import math
 import re
 
+import numpy as np
+
 from _regimes_base import wording
 from _regimes_base.plain_text import on_one_line as on_one_line
 from _regimes_base.plain_text import printable as printable
@@ -46,7 +48,9 @@ def span(row: Row, name: str, style: str) -> str:
 
 def price(value: float) -> str:
     """A price to the cent, or to five figures if it is small."""
-    return f"{value:,.2f}" if value >= 10 else f"{value:.5g}"
+    if value >= 10:
+        return f"{value:,.2f}"
+    return np.format_float_positional(value, 5, fractional=False, trim="-")
 
 
 def count(amount: float, noun: str) -> str:

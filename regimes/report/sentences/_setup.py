@@ -1,5 +1,6 @@
 """What was run, in plain words: the markets, their bars and the detector."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -12,6 +13,21 @@ _MODELS = {
     "hmm": "a hidden Markov model of returns",
     "garch": "a switching GARCH model of returns",
     "jump": "a jump model, which groups {bar}s by their {features} and resists switching",
+}
+_RULES = {
+    "mean_reversion": "Mean reversion is short after a rise and long after a fall.",
+    "follow_through": "Follow-through is long after a rise and short after a fall.",
+    "ibs": (
+        "IBS (internal bar strength) is long after a close near the bar's low, and short after one "
+        "near its high."
+    ),
+    "rsi": (
+        "RSI (the relative strength index) is long when the latest moves were mostly falls, and "
+        "short when they were mostly rises."
+    ),
+    "streak": "Streak is long after several falls in a row, and short after several rises.",
+    "trend": "Trend is long while the close is above its moving average.",
+    "momentum": "Momentum is long after a lasting rise in the price.",
 }
 
 
@@ -34,27 +50,39 @@ def history(entry: Row) -> str:
 def markets(inputs: Mapping[str, Row]) -> str:
     """How many, with what bars, and over which dates."""
     entries = list(inputs.values())
-    return f"{count(len(entries), 'symbol')}, {_closes(entries)}, {_period(entries)}."
+    return (
+        f"This is a study of the {_closes(entries)} of {count(len(entries), 'symbol')}, from "
+        f"{_period(entries)}."
+    )
+
+
+def rules(names: Iterable[str]) -> str:
+    """What each built-in rule does, of those that these ``names`` mention."""
+    words = dict.fromkeys(re.findall(r"[\w.:]+", " ".join(names)))
+    return " ".join(_RULES[word] for word in words if word in _RULES)
 
 
 def detector(settings: Mapping[str, Any], bar: str) -> str:
     """Where the regimes come from."""
     own, name = settings["detector"], settings["detector"]["name"]
     if name == "quantile" and "window" in own:  # a user's own detector has a name alone
-        return f"Regimes: {_watched(own, bar)} against {_thresholds(own, bar)}."
+        return f"The regime measures {_watched(own, bar)} against {_thresholds(own, bar)}."
     if name == "trend" and "window" in own:
         bound = f"{own['threshold']:g} standard deviations"
         if own["move"] is not None:
             bound = f"{100 * own['move']:g}%"
         window = count(own["window"], "week" if own["by"] == "week" else bar)
-        return f"Regimes: bull or bear when the return over {window} is beyond {bound}."
+        return f"The regime is bull or bear when the return over {window} is beyond {bound}."
     if name in _MODELS and "n_states" in own:
         features = "downside risk" if own.get("features") == "downside" else "volatility"
         model = _MODELS[name].format(bar=bar, features=features)
         others = [*own.get("markets", ()), *own.get("series", ())]
         together = f", for each symbol together with {listed(others)}" if others else ""
-        return f"Regimes: the {own['n_states']} states of {model}{together}."
-    return f"Regimes: your own, from {settings['detector_name']}."
+        return (
+            f"The regimes are the {own['n_states']} states of {model}{together}. They are named "
+            "by their volatility, from low to high."
+        )
+    return f"The regimes are your own, from {settings['detector_name']}."
 
 
 def first_guess(settings: Mapping[str, Any], bar: str) -> str:

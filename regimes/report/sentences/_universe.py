@@ -46,21 +46,21 @@ def shares(rows: list[Row]) -> str:
     if not rows:
         return ""
     each = [
-        f"{row['share']:.0%} in the {row['regime']} regime "
+        f"{row['share']:.0%} are in the {row['regime']} regime "
         f"({number(row['share_before'], '.0%')} a month before, "
         f"{row['usual_share']:.0%} on average)"
         for row in rows
     ]
     symbols = count(sum(row["symbols"] for row in rows), "symbol")
-    return f"The {symbols} on {rows[0]['date']:%Y-%m-%d}: {listed(each)}."
+    return f"Of the {symbols} on {rows[0]['date']:%Y-%m-%d}, {listed(each)}."
 
 
 def left_out(settings: Mapping[str, Any]) -> str:
     """What was computed only for the symbols shown in detail; "" if nothing was left out."""
     if (shown := settings.get("in_detail")) is None:
         return ""
-    whose = f"are only for the {len(shown)} strongest symbols" if shown else "are left out"
+    whose = f"computed only for the {len(shown)} strongest" if shown else "left out"
     return (
-        f"With this many symbols, {listed(settings['left_out'], 20)} {whose}. "
+        f"With this many symbols, the checks, simulations and forecasts' records are {whose}. "
         "Add --full to compute them for every symbol."
     )

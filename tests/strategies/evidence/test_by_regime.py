@@ -105,6 +105,27 @@ def test_correlations_are_pandas(several, labels):
     assert found.conclusion.startswith("The mean correlation rises") and len(found.pairs()) == 12
 
 
+def test_a_pair_that_changes_is_named_though_the_mean_does_not():
+    rng, labels = np.random.default_rng(0), pd.Series(np.tile(np.repeat(["low", "high"], 50), 40))
+    noise, sign = rng.normal(0, 0.01, (4000, 3)), np.where(labels.shift() == "high", 1, -1)
+    returns = pd.DataFrame(
+        {
+            "stocks": noise[:, 0],
+            "bonds": noise[:, 1] - 0.5 * sign * noise[:, 0],
+            "gold": noise[:, 2] + 0.3 * sign * noise[:, 0],
+            "other": rng.normal(0, 0.01, 4000) + 0.2 * sign * noise[:, 0],
+        }
+    )
+    found = correlations_by_regime(returns, labels)
+    low, high = (found.matrices[name].loc["stocks", "bonds"] for name in ("low", "high"))
+    assert found.p_value > 0.05
+    assert found.conclusion.startswith(
+        f"stocks and bonds change most, from {low:.2f} in low to {high:.2f} in high. The mean"
+    )
+    unrelated = correlations_by_regime(pd.DataFrame(noise), labels)
+    assert "perhaps by chance" in unrelated.conclusion
+
+
 def test_a_correlations_error_is_near_that_of_normal_theory():
     pairs = np.random.default_rng(0).multivariate_normal([0, 0], [[1, 0.6], [0.6, 1]], 20_000) / 100
     table = correlations_by_regime(pairs, np.arange(20_000) // 500).table

@@ -1,0 +1,183 @@
+"""The page's first screen with a portfolio or holdings: what to hold and trade, and the risk."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from regimes.report.sentences import _account as account
+from regimes.report.sentences import _orders as orders
+from regimes.report.sentences._formats import count, listed
+from regimes.report.sentences._positions import is_same
+from regimes.report.sentences._risk import tail
+from regimes.research._document import Row
+
+_MOST_LINES = 10
+
+
+class HoldingLine(NamedTuple):
+    """A symbol's weight before and after its order, and its part of the risk."""
+
+    name: str
+    weight: float
+    target: float
+    risk: float = 0.0
+    order: str = ""
+    amount: float = math.nan  # of the order, in money
+
+
+@dataclass(frozen=True)
+class AccountView:
+    """A broker's holdings, or else the portfolio, from the tables of a document."""
+
+    tables: Mapping[str, list[Row]]
+
+    @classmethod
+    def of(cls, tables: Mapping[str, list[Row]]) -> Self | None:
+        """None if the study has neither."""
+        return cls(tables) if tables.keys() & {"portfolio_risk", "portfolio_symbols"} else None
+
+    @property
+    def is_from_broker(self) -> bool:
+        """A broker's holdings are at risk as they stand, and a portfolio after its trades."""
+        has_file = "account" in self.tables or "portfolio_symbols" not in self.tables
+        return has_file and self.week is not None
+
+    @property
+    def name(self) -> str:
+        return "account" if self.is_from_broker else "portfolio"
+
+    @property
+    def week(self) -> Row | None:
+        """The outlook over the next week, or over one bar if that is longer."""
+        return _week(self.tables.get("portfolio_risk", []))
+
+    @property
+    def notices(self) -> list[str]:
+        rows = [*self.tables.get("account", ()), *self.tables.get("portfolio_risk", ())[:1]]
+        return list(dict.fromkeys(notice for row in rows for notice in row["notices"]))
+
+    @cached_property
+    def lines(self) -> list[HoldingLine]:
+        """Every symbol that is held or ordered, the largest first."""
+        lines = self._of_broker() if self.is_from_broker else self._of_portfolio()
+        return sorted(lines, key=lambda line: -max(abs(line.weight), abs(line.target)))
+
+    @property
+    def first_lines(self) -> list[HoldingLine]:
+        """As many lines as a first screen has room for, the last of which may sum up the rest."""
+        if len(self.lines) <= _MOST_LINES:
+            return self.lines
+        rest = self.lines[_MOST_LINES - 1 :]
+        n_orders = sum(bool(line.order) for line in rest)
+        others = _summed(f"{len(rest):,} others", rest)
+        order = count(n_orders, "order") if n_orders else ""
+        return [*self.lines[: _MOST_LINES - 1], others._replace(order=order)]
+
+    @property
+    def cash(self) -> HoldingLine:
+        invested = _summed("", self.lines)
+        return HoldingLine("Cash", 1 - invested.weight, 1 - invested.target)
+
+    @property
+    def n_orders(self) -> int:
+        return sum(bool(line.order) for line in self.lines)
+
+    def what_to_do(self, fill: str) -> str:
+        """How many orders there are, and when they are to be filled."""
+        if self.is_from_broker:
+            return self._what_to_place()
+        if not self.n_orders:
+            return "No trade is due."
+        when = orders.when({"waits": False, "fill": fill, "as_of": self._last_day})
+        return (
+            f"The portfolio makes {count(self.n_orders, 'trade')} {when}. Weights and trades are "
+            "percentages of its equity."
+        )
+
+    @property
+    def drivers(self) -> str:
+        """The few holdings that make most of the risk."""
+        ranked, total, each = sorted(self.lines, key=lambda line: -line.risk), 0.0, []
+        for line in ranked[:3]:
+            if line.risk > 0 and total < 0.75 and len(self.lines) > 1:
+                each.append(f"{line.name} ({line.risk:.0%})")
+                total += line.risk
+        return f"The largest part of the risk comes from {listed(each)}." if each else ""
+
+    @property
+    def after_orders(self) -> str:
+        """The value at risk that the orders in shares leave."""
+        after, before = _week(self.tables.get("account_risk_after", [])), self.week
+        if after is None or before is None or not after["value_at_risk"] > 0:
+            return ""
+        is_whole = math.isclose(after["equity"], before["equity"], rel_tol=0.01)
+        part = "" if is_whole else " on the cash and the strategy's symbols"
+        span, loss = count(after["horizon"], after["bar"]), account.loss(after, "value_at_risk")
+        limit = f"the {tail(after['tail'])} value at risk over {span}"
+        return f"After the orders, {limit} is {loss}{part}."
+
+    @property
+    def _last_day(self) -> str:
+        return f"{max(row['as_of'].date() for row in self.tables['today'])}"
+
+    def _what_to_place(self) -> str:
+        if "account" not in self.tables:
+            return "No sources name a strategy for these holdings, so there are no orders."
+        due = self.tables["account_orders"]
+        if not due:
+            return "There are no orders to place."
+        when = " or ".join(dict.fromkeys(order["when"] for order in due))
+        given = [order["symbol"] for order in due if order["was_given"]]
+        said = f"Place {count(len(due), 'order')} {when}, the sales first."
+        if given:
+            said += f" An earlier run gave those for {listed(given)}: do not place them twice."
+        return said
+
+    def _of_broker(self) -> list[HoldingLine]:
+        lines = {
+            row["symbol"]: HoldingLine(row["symbol"], row["weight"], row["weight"], row["share"])
+            for row in self.tables["portfolio_contributions"]
+        }
+        for order in self.tables.get("account_orders", ()):
+            line = lines.get(order["symbol"]) or HoldingLine(order["symbol"], 0.0, 0.0)
+            lines[line.name] = line._replace(
+                target=line.target + order["amount"] / self.tables["portfolio_risk"][0]["equity"],
+                order=", ".join(filter(None, [line.order, _in_shares(order["shares"])])),
+                amount=order["amount"] + (line.amount if line.order else 0.0),
+            )
+        return list(lines.values())
+
+    def _of_portfolio(self) -> list[HoldingLine]:
+        risks = {r["symbol"]: r["share"] for r in self.tables.get("portfolio_contributions", ())}
+        equity = self.week["equity"] if self.week else math.nan
+        lines = []
+        for row in self.tables["portfolio_symbols"]:
+            line = HoldingLine(row["symbol"], row["held"], row["target"])
+            if not is_same(row["held"], row["target"]):
+                line = line._replace(order=orders.size(row["trade"]), amount=equity * row["trade"])
+            lines.append(line._replace(risk=risks.get(line.name, 0.0)))
+        return [line for line in lines if line.weight or line.target]
+
+
+def _week(outlooks: list[Row]) -> Row | None:
+    if not outlooks:
+        return None
+    return outlooks[-1] if outlooks[0]["bar"] == "day" else outlooks[0]
+
+
+def _in_shares(shares: float) -> str:
+    figure = np.format_float_positional(abs(shares), 6, trim="-")
+    return f"{'buy' if shares > 0 else 'sell'} {figure}"
+
+
+def _summed(name: str, lines: list[HoldingLine]) -> HoldingLine:
+    return HoldingLine(
+        name,
+        sum(line.weight for line in lines),
+        sum(line.target for line in lines),
+        sum(line.risk for line in lines),
+    )

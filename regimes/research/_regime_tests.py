@@ -101,7 +101,8 @@ class RegimeTester:
                 figures = {name: getattr(past, name) for name in _FIGURES}
                 checks.append({"check": "picked from the past", **figures, "period": ""})
             rows += [{"regime": each.regime, **check, "rule": each.rule} for check in checks]
-        return pd.DataFrame(rows, columns=["regime", "check", *_FIGURES, "period", "rule"])
+        columns = ["regime", "check", *_FIGURES, "period", "rule", "as_tested_bps"]
+        return pd.DataFrame(rows, columns=columns)
 
     def _test(self, regime: Hashable, rule: str, bets: SymbolBets) -> RegimeTest:
         if not self._tested:

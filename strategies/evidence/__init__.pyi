@@ -14,6 +14,7 @@ from ._posterior import MeanToday as MeanToday
 from ._records import LuckRecords as LuckRecords
 from ._records import gather as gather
 from ._records import merge as merge
+from ._scrutiny import NextOpen as NextOpen
 from ._scrutiny import at_next_open as at_next_open
 from ._skill import without_drift as without_drift
 from ._verdict import FEWEST_DAYS as FEWEST_DAYS

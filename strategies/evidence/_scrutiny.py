@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 _LATER = "one more day of delay"
 _ERAS = ("first era", "middle era", "latest era")
 
-Samples = dict[str, tuple[Floats, str]]  # for each check, its daily results and their period
+Samples = dict[str, tuple[Floats, pd.Index]]  # for each fill, its results and their dates
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -40,7 +41,8 @@ class Scrutiny(Result):
         The rule as given, with its break-even cost and verdict.
     checks : DataFrame
         A row for each check: days; net_bps, the mean after costs, with its 95% interval;
-        and period, the dates of an era or of the real opens, or the year left out.
+        and period, the dates of an era or of the real opens, or the year left out. Another fill
+        may cover fewer days, so as_tested_bps is the tested fill's mean on those same days.
     """
 
     edge: EdgeTest
@@ -66,9 +68,12 @@ class Scrutiny(Result):
         by_alpha = edge.passes_by == "alpha"
         skill = gains.after_costs(gains.alpha if by_alpha else gains.timing)
         rows["alpha alone" if by_alpha else "timing alone"] = edge.days, *row(skill, "")[1:]
-        rows |= {name: row(*sample) for name, sample in fills.items() if name != tested}
+        others = {name: sample for name, sample in fills.items() if name != tested}
+        rows |= {name: row(net, period_of(days)) for name, (net, days) in others.items()}
         columns = ["days", "net_bps", "net_bps_low", "net_bps_high", "period"]
-        return cls(edge, pd.DataFrame(rows.values(), pd.Index(rows, name="check"), columns))
+        checks = pd.DataFrame(rows.values(), pd.Index(rows, name="check"), columns)
+        same_days = {name: _mean_on(days, daily, dates) for name, (_, days) in others.items()}
+        return cls(edge, checks.assign(as_tested_bps=pd.Series(same_days, dtype=float)))
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw each check's mean and interval."""
@@ -148,11 +153,26 @@ def period_of(dates: pd.Index) -> str:
     return f"{day_name(dates[0])} to {day_name(dates[-1])}" if len(dates) else ""
 
 
-def at_next_open(rule: RuleOnMarket, terms: Terms) -> tuple[Estimate, str]:
-    """The check "next open" alone, and its period; unknown with too few real opens."""
-    for net, period in _at_the_opens(rule, terms, ["next_open"]).values():
-        return newey_west(BPS * net, DEFAULT_LAGS).estimate(), period
-    return UNKNOWN, ""
+class NextOpen(NamedTuple):
+    """A rule's mean at the next open, and as tested on the same days, in basis points."""
+
+    net_bps: Estimate = UNKNOWN
+    as_tested_bps: float = math.nan
+    days: int = 0
+    period: str = ""
+
+
+def at_next_open(rule: RuleOnMarket, terms: Terms) -> NextOpen:
+    """The check "next open" alone; unknown with too few real opens."""
+    for net, days in _at_the_opens(rule, terms, ["next_open"]).values():
+        tested, mean = rule.bets(terms), newey_west(BPS * net, DEFAULT_LAGS).estimate()
+        return NextOpen(mean, _mean_on(days, tested.net, tested.dates), len(net), period_of(days))
+    return NextOpen()
+
+
+def _mean_on(days: pd.Index, results: Floats, dates: pd.Index) -> float:
+    shared = results[dates.isin(days)]
+    return BPS * float(shared.mean()) if len(shared) else math.nan
 
 
 def _at_the_opens(rule: RuleOnMarket, terms: Terms, fills: Sequence[str] = FILLS[1:]) -> Samples:
@@ -165,7 +185,7 @@ def _at_the_opens(rule: RuleOnMarket, terms: Terms, fills: Sequence[str] = FILLS
         bets = rule._replace(where=where).bets(replace(terms, fill=fill), pricing)
         if len(bets.days) < FEWEST_DAYS:
             return {}
-        samples[fill.replace("_", " ")] = bets.net, period_of(bets.dates)
+        samples[fill.replace("_", " ")] = bets.net, bets.dates
     return samples
 
 

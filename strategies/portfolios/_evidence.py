@@ -15,7 +15,7 @@ from strategies.engine._many_symbols import PortfolioRecord, WeightOrders
 from strategies.engine._quotes import UNLISTED
 from strategies.evidence import _artefacts
 from strategies.evidence._bet_record import BetRecord, Gains, SuspectPrices
-from strategies.evidence._scrutiny import Samples, Scrutiny, period_of
+from strategies.evidence._scrutiny import Samples, Scrutiny
 from strategies.evidence._skill import timing_and_alpha
 from strategies.evidence._verdict import FEWEST_DAYS
 
@@ -147,5 +147,5 @@ def _at_the_opens(broker: Broker, orders: WeightOrders) -> Samples:
         other = broker.on(replace(broker.terms, fill=fill), first)
         band = 0.0 if other.terms.round_trip else orders.band
         holdings = other.trade(WeightOrders(orders.weights, rows, band))
-        samples[fill.replace("_", " ")] = holdings.results, period_of(other.dates[holdings.decided])
+        samples[fill.replace("_", " ")] = holdings.results, other.dates[holdings.decided]
     return samples

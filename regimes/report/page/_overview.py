@@ -152,7 +152,7 @@ def state(symbol: Symbol) -> dict[str, str]:
     }
 
 
-def verdict(symbol: Symbol, edge: Row) -> str:
+def verdict(symbol: Symbol, edge: Row, fill: str) -> str:
     """What to expect of a rule in one regime and why, to follow its verdict and its name."""
     today = symbol.today
     if edge["days"] < FEWEST_DAYS:
@@ -160,9 +160,9 @@ def verdict(symbol: Symbol, edge: Row) -> str:
     said = symbol.once(findings.expected_and_why(edge, today["bar"]))
     is_todays = (edge["regime"], edge["rule"]) == (today["regime"], today["rule"])
     at_the_open = ""
-    if is_todays and pd.notna(today["next_open_as_tested_bps"]):
+    if is_todays and fill != "next_open" and pd.notna(today["next_open_as_tested_bps"]):
         check = {name: today[column] for name, column in _NEXT_OPEN.items()}
-        at_the_open = findings.at_next_open(check, today["bar"])
+        at_the_open = findings.at_next_open(check, today["bar"], fill)
     return _joined(said, "" if symbol.in_detail else findings.past(edge), at_the_open)
 
 

@@ -169,12 +169,13 @@ def key_to_expectations(bar: str) -> str:
     )
 
 
-def at_next_open(check: Row, bar: str) -> str:
-    """A rule's result at the next open, beside what it made as tested on the very same bars."""
+def at_next_open(check: Row, bar: str, fill: str) -> str:
+    """A rule's result at the next open, beside that at the tested ``fill`` on the same bars."""
+    tested = "at the close" if fill == "close" else "as tested"
     return (
-        f"On the {count(check['days'], bar)} since {check['period'][:10]} that have real opens, "
-        f"it made {signed(check['as_tested_bps'])} bp a {bar} as tested, and {_figure(check)} if "
-        "traded at the next open."
+        f"On the {count(check['days'], bar)} with real opens, since {check['period'][:10]}, it "
+        f"made {signed(check['as_tested_bps'])} bp a {bar} {tested} and {_figure(check)} at the "
+        "next open."
     )
 
 
@@ -235,11 +236,12 @@ def cautions(document: Document) -> list[str]:
             "Each trade is made at the very close that gave its signal, which a real order can "
             "only come near."
         )
-    return said + survival(document.tables["edges"], document.rows("robustness"), document.bars)
+    return said + _survival(document)
 
 
-def survival(edges: pd.DataFrame, robustness: list[Row], bars: Mapping[str, str]) -> list[str]:
+def _survival(document: Document) -> list[str]:
     """What a later trade does to the strongest results: by a bar, and to the next open."""
+    edges, robustness, bars = document.tables["edges"], document.rows("robustness"), document.bars
     checks = {(r["symbol"], r["regime"], r["rule"], r["check"]): r for r in robustness}
     tested = strongest(edges.dropna(subset="p_adjusted"))
     said = []
@@ -253,7 +255,7 @@ def survival(edges: pd.DataFrame, robustness: list[Row], bars: Mapping[str, str]
             f"{_figure(later)} if each trade came one {bar} later."
         )
         if real := checks.get((*key, FILL_CHECKS[0])):
-            text += f" {at_next_open(real, bar)}"
+            text += f" {at_next_open(real, bar, document.settings['fill'])}"
         said.append(text)
     return said
 

@@ -5,12 +5,12 @@ import math
 import numpy as np
 import pandas as pd
 
-from _regimes_base.inference import UNKNOWN, Estimate
+from _regimes_base.inference import UNKNOWN
 from regimes.research._decisions import Decision
 from regimes.research._document import Row, rows_of, table_of
 from regimes.research._symbol_study import SymbolStudy
 from regimes.research._verdicts import account_row
-from strategies.evidence import at_next_open
+from strategies.evidence import NextOpen, at_next_open
 
 from ._section import Section, WholeStudy
 
@@ -68,7 +68,7 @@ def _overview_rows(part: SymbolStudy) -> list[Row]:
             **losses.get("value_at_risk", UNKNOWN).columns("week_value_at_risk"),
             "has_opens": "open" in part.market.prices,
             "next_open": {
-                each.rule: _next_open_columns(*at_next_open(each.trial, part.terms))
+                each.rule: _next_open_columns(at_next_open(each.trial, part.terms))
                 for each in part.regime_tests
                 if each.regime == part.regime
             },
@@ -76,8 +76,13 @@ def _overview_rows(part: SymbolStudy) -> list[Row]:
     ]
 
 
-def _next_open_columns(estimate: Estimate, period: str) -> Row:
-    return {**estimate.columns("next_open_bps"), "next_open_period": period}
+def _next_open_columns(check: NextOpen) -> Row:
+    return {
+        **check.net_bps.columns("next_open_bps"),
+        "next_open_period": check.period,
+        "next_open_days": check.days,
+        "next_open_as_tested_bps": check.as_tested_bps,
+    }
 
 
 def _overview(rows: list[Row], study: WholeStudy) -> pd.DataFrame:
@@ -85,7 +90,7 @@ def _overview(rows: list[Row], study: WholeStudy) -> pd.DataFrame:
     others = (rows_of(study.tables[name]) for name in ("today", "positions"))
     return pd.DataFrame(
         {name: value for name, value in row.items() if name != "next_open"}
-        | row["next_open"].get(today["rule"], _next_open_columns(UNKNOWN, ""))
+        | row["next_open"].get(today["rule"], _next_open_columns(NextOpen()))
         | {name: held[name] for name in ("position", "position_before")}
         for row, today, held in zip(rows, *others, strict=True)
     )

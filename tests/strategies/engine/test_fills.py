@@ -125,6 +125,8 @@ def test_stale_opens_are_refused_by_period_and_left_out_of_the_checks(bars):
     check = scrutinize(stale, mean_reversion).checks.loc["next open"]
     assert (check["days"], check["net_bps"]) == (real.days, pytest.approx(real.net_bps))
     assert check["period"].startswith("2001-12-31")
+    at_the_close = edge_test(stale, mean_reversion).returns[real.returns.index]
+    assert check["as_tested_bps"] == pytest.approx(1e4 * at_the_close.mean())
     assert "next open" not in scrutinize(bars["close"], mean_reversion).checks.index
 
 

@@ -52,7 +52,8 @@ def with_holdings(settings: Settings) -> tuple[Inputs, HeldWeights | None]:
         return with_context(settings, load(settings)), None
     named = load(settings) if settings.sources or settings.sample else None
     priced = with_context(settings, load_held(settings, holdings, named))
-    held = held_weights(holdings, priced.markets)
+    is_new = named is not None and not holdings.shares.any()  # it has orders, and no risk yet
+    held = None if is_new else held_weights(holdings, priced.markets)
     if named is None:
         return priced, held
     studied = {symbol: priced.markets[symbol] for symbol in named.markets}

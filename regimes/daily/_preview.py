@@ -30,37 +30,38 @@ def order_tables(
     or, without one, before ``now``.
     """
     if study.portfolio is not None and study.inputs.failures:
-        return _without_orders(
-            worded.halt(dict.fromkeys(study.inputs.failures, "it has no prices"))
+        return without_orders(
+            study, worded.halt(dict.fromkeys(study.inputs.failures, "it has no prices"))
         )
     markets = {s: marked_if_behind(market, end) for s, market in traded_markets(study).items()}
     try:
         followed, earlier = try_orders(study, markets, memory, now, broker)
     except ValueError as error:
-        return _without_orders(f"There are no orders. {error}")
+        return without_orders(study, f"There are no orders. {error}")
     assert followed.shares is not None
     if followed.is_halted:
-        return _without_orders(worded.halt(followed.obstacles))
+        return without_orders(study, worded.halt(followed.obstacles))
     orders = [
         (*in_shares, worded.when(order._asdict()), order in earlier)
         for order, in_shares in open_orders(followed.shares, earlier, followed.orders)
     ]
     account = in_money(followed.shares)
     account["notices"] = [*worded.no_orders(followed.obstacles), *account["notices"]]
-    tables = _tables(orders, account)
+    tables = _tables(study, orders, account)
     if orders and (risk := risk_after(study, followed, {})) is not None:
         tables["account_risk_after"] = risk.outlooks()
     return tables
 
 
-def _without_orders(reason: str) -> dict[str, pd.DataFrame]:
-    return _tables([], in_money(None) | {"notices": [reason]})
+def without_orders(study: Study, reason: str) -> dict[str, pd.DataFrame]:
+    """The same tables, where no order can be given."""
+    return _tables(study, [], in_money(None) | {"notices": [reason]})
 
 
 def _tables(
-    orders: list[tuple[object, ...]], account: dict[str, object]
+    study: Study, orders: list[tuple[object, ...]], account: dict[str, object]
 ) -> dict[str, pd.DataFrame]:
     return {
-        "account": pd.DataFrame([account]),
+        "account": pd.DataFrame([account | {"is_in_cash": study.holdings is None}]),
         "account_orders": pd.DataFrame(orders, columns=[*ShareOrder._fields, "when", "was_given"]),
     }

@@ -71,7 +71,7 @@ class Correlations(Result):
 
     @property
     def conclusion(self) -> str:
-        """Whether the mean correlation differs between the regimes, or else which pair does most."""
+        """Whether the mean correlation differs between the regimes, or which pair does most."""
         means = self.table.dropna()["correlation"]
         if math.isnan(self.p_value):
             return f"Correlations cannot be compared: it takes two regimes of {FEWEST_DAYS} returns"

@@ -34,26 +34,61 @@ def test_the_first_screen_answers_the_question(sound_page, sample_study):
     overview, checks = sample_study.tables["overview"].iloc[0], sample_study.robustness
     next_open = checks.query("symbol == 'S&P 500' and regime == 'high' and check == 'next open'")
     assert overview["next_open_bps"] == next_open["net_bps"].item()
+    assert overview["next_open_as_tested_bps"] == next_open["as_tested_bps"].item()
     assert overview["week_value_at_risk"] == sample_study.tables["risk"].loc[1, "value_at_risk"]
     for text in (
         "high\nfor 55 days",
         f"{today['week_volatility']:.1%}",
         f"{overview['week_value_at_risk']:.1%}",
-        "unproven mean reversion\n+5.1% a year; 58% chance of a gain",
-        "+2.0 (past +10.1)",
-        f"{overview['next_open_bps']:.1f}".replace("-", "\N{MINUS SIGN}"),
+        "unproven mean reversion\n58% chance of a gain over a year of such days",
+        "+2.0\n",
+        "it made +10.1",
         holding(sample_study.decisions["S&P 500"].target),
     ):
         assert text in row
-    assert len(row.split()) < 50
-    assert page.inner_text("#run") == (
-        "2 symbols, daily closes, 1999-01-04 to 2018-12-31. Regimes: the volatility of the last "
-        "21 days against its median so far. Each trade costs 1 bp, and is made at the close."
+    assert len(row.split()) < 60
+    assert page.inner_text("#run").startswith(
+        "This is a study of the daily closes of 2 symbols, from 1999-01-04 to 2018-12-31. The "
+        "regime measures the volatility of the last 21 days against its median so far."
     )
     assert f"{today['p_up']:.1%} for S&P 500" in page.inner_text("#direction")
     assert page.locator("figure svg").count() == 1 + 2 * 8 + 1  # one account was ever traded
     assert "S&P 500 and Nasdaq Composite are price indices" in page.inner_text("#verdicts")
     assert "the arch package's sample" in page.inner_text("#data")
+
+
+def test_the_next_open_stands_beside_the_close_on_the_same_days(sound_page, sample_study):
+    page = sound_page(sample_study)
+    for place in ("#verdicts", "#s1 .brief"):
+        text = page.inner_text(place).replace("\N{MINUS SIGN}", "-")
+        assert re.search(r"On the 113 days .* made -8.8 bp a day at the close and -7.2 bp", text)
+    assert "as tested on the same 113 days: \N{MINUS SIGN}8.8" in page.inner_text("#s1")
+
+
+def test_each_chart_and_word_is_explained(sound_page):
+    study = quick_study({"x": regimes.synthetic_prices(1500)}, detector="hmm", rules=["ibs"])
+    page = sound_page(study)
+    assert "named by their volatility" in page.inner_text("#run")
+    assert "IBS (internal bar strength) is long after" in page.inner_text("#run")
+    tested = study.edges.query("days >= 100")["regime"]
+    assert page.locator(".fan h3").all_inner_texts() == [f"In the {r} regime" for r in tested]
+    assert not re.findall(r"\b(?:[Ss]hares?|[Bb]ooks?|VaR)\b", page.inner_text("body"))
+
+
+def test_what_has_no_skill_is_folded_away(browser, sample_study, tmp_path):
+    page = browser.new_page()
+    page.goto(sample_study.to_html(tmp_path / "report.html").as_uri())
+    assert "no proven skill" in page.text_content("#direction")
+    assert "chance of a rise" not in page.inner_text("#overview") + page.inner_text(".brief")
+
+
+def test_the_default_strategy_shows_its_own_record(sound_page):
+    study = quick_study({"x": regimes.synthetic_prices(3000, edge_bps=40)})
+    page, account = sound_page(study), study["x"].backtest
+    record = page.inner_text("#strategy")
+    assert f"{(1 + account.returns).prod() - 1:+,.0%}" in record
+    assert f"{(account.positions != 0).sum():,}" in record
+    assert "flat while the verdict is edge" in record
 
 
 def test_charts_can_be_read_on_a_phone_and_in_the_dark(sound_page, sample_study):
@@ -105,7 +140,7 @@ def test_longer_bars_are_never_called_days(sound_page, frequency, bar):
     )
     assert re.findall(r".*\b(?:[Dd]ays?|daily|[Yy]esterday)\b.*", page.inner_text("body")) == []
     assert f"the next 21 {bar}s" in page.inner_text("body")
-    for heading in ("Odds in a", "Volatility next", "VaR next", "Expected bp a"):
+    for heading in ("new regime in a", "Volatility next", "value at risk next", "result, bp a"):
         assert f"{heading} {bar}" in page.inner_text("#today thead")
 
 
@@ -116,7 +151,7 @@ def test_daily_and_weekly_markets_are_told_apart(sound_page):
     fast, slow = (page.inner_text(f"[data-symbol={name}]") for name in ("fast", "slow"))
     assert " a day" in fast and "weekly" not in fast
     assert " a week" in slow and "weekly" in slow and " a day" not in slow
-    assert "slow weekly" in page.inner_text("#verdicts table")
+    assert "slow in low weekly" in page.inner_text("#verdicts table")
     assert "dividends" not in page.inner_text("body")
 
 
@@ -141,7 +176,10 @@ def test_seven_day_and_weekly_series(sound_page, frequency, wording):
     study = quick_study(
         {"coin": close.set_axis(pd.date_range("2001", periods=1200, freq=frequency))}
     )
-    assert f"bp {wording}" in sound_page(study).inner_text("#today")
+    page = sound_page(study)
+    assert f"bp {wording}" in page.inner_text("#today")
+    assert re.findall(r"\de-\d\d\b", page.inner_text("#today") + page.inner_text(".symbol")) == []
+    assert not [text for text in page.locator("svg text").all_text_contents() if "e-0" in text]
     periods = {"D": 365, "W-FRI": 52}[frequency]
     squares = np.log(close).diff().tail(21) ** 2
     assert study.today.loc[0, "volatility"] == pytest.approx(np.sqrt(periods * squares.mean()))

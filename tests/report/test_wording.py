@@ -12,8 +12,10 @@ import regimes
 import strategies
 from regimes.report.charts._edges import shortened
 from regimes.report.page import _answers as answers
+from regimes.report.page import _overview as overview
 from regimes.report.page._sparkline import sparkline
 from regimes.report.sentences import _findings as findings
+from regimes.report.sentences import _formats as formats
 from regimes.report.sentences import _regime as regime
 from regimes.report.sentences import _setup as setup
 
@@ -108,6 +110,27 @@ def test_the_record_of_the_odds(low, high, words):
     ends = {"skill_over_chain_low": low, "skill_over_chain_high": high}
     row = {"horizon": 1, "skill_over_chain": (low + high) / 2, **ends}
     assert words in answers.odds([row], "week")
+
+
+@pytest.mark.parametrize(
+    ("verdict", "rule", "words"),
+    [
+        ("edge", None, "the edge is not taken up yet"),
+        ("edge", "ibs", "by IBS"),
+        ("unproven", "ibs", "by IBS, kept from an earlier edge"),
+        ("none", None, ""),
+    ],
+)
+def test_a_position_that_differs_from_the_verdict_says_why(verdict, rule, words):
+    assert overview.why_held({"verdict": verdict, "position_rule": rule}) == words
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [(8e-6, "0.000008"), (1.234567e-7, "0.00000012346"), (1.0, "1"), (1234.5, "1,234.50")],
+)
+def test_a_price_has_no_exponent(value, text):
+    assert formats.price(value) == text
 
 
 def test_checks_count_losses_too():

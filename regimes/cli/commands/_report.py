@@ -61,13 +61,13 @@ def run(settings: Settings) -> Status:
 
 
 def _orders(settings: Settings, study: Study) -> dict[str, pd.DataFrame]:
-    """Holdings with no sources are only studied: no strategy names them."""
-    holdings = chosen_holdings(settings) if settings.sources or settings.sample else None
-    if holdings is None:
+    if (holdings := chosen_holdings(settings)) is None:
         return {}
     from regimes.cli._daily_job import broker_file, job_memory  # other reports start sooner
-    from regimes.daily._preview import order_tables
+    from regimes.daily._preview import order_tables, without_orders
 
+    if not (settings.sources or settings.sample):
+        return without_orders(study, "No sources were given, so the holdings are not traded.")
     broker = broker_file(settings, holdings, study.inputs)
     return order_tables(study, job_memory(settings), broker, calendars.utc_now(), settings.end)
 

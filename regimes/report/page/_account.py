@@ -38,13 +38,24 @@ class AccountView:
     @classmethod
     def of(cls, tables: Mapping[str, list[Row]]) -> Self | None:
         """None if the study has neither."""
-        return cls(tables) if tables.keys() & {"portfolio_risk", "portfolio_symbols"} else None
+        has_one = tables.keys() & {"account", "portfolio_risk", "portfolio_symbols"}
+        return cls(tables) if has_one else None
 
     @property
     def is_from_broker(self) -> bool:
         """A broker's holdings are at risk as they stand, and a portfolio after its trades."""
-        has_file = "account" in self.tables or "portfolio_symbols" not in self.tables
-        return has_file and self.week is not None
+        return "account" in self.tables or "portfolio_symbols" not in self.tables
+
+    @property
+    def is_in_cash(self) -> bool:
+        """Whether the broker's file holds nothing yet, so that it has no risk of its own."""
+        return any(row["is_in_cash"] for row in self.tables.get("account", ()))
+
+    @property
+    def worth(self) -> tuple[float, str | None]:
+        """The equity, which is NaN if it is not known, and its currency."""
+        row = self.week or self.tables.get("account", [{}])[0]
+        return row.get("equity") or math.nan, row.get("currency")
 
     @property
     def name(self) -> str:
@@ -53,7 +64,7 @@ class AccountView:
     @property
     def week(self) -> Row | None:
         """The outlook over the next week, or over one bar if that is longer."""
-        return _week(self.tables.get("portfolio_risk", []))
+        return None if self.is_in_cash else _week(self.tables.get("portfolio_risk", []))
 
     @property
     def notices(self) -> list[str]:
@@ -106,15 +117,16 @@ class AccountView:
             if line.risk > 0 and total < 0.75 and len(self.lines) > 1:
                 each.append(f"{line.name} ({line.risk:.0%})")
                 total += line.risk
-        return f"The largest part of the risk comes from {listed(each)}." if each else ""
+        verb = "adds" if len(each) == 1 else "add"
+        return f"{listed(each)} {verb} most to the risk." if each else ""
 
     @property
     def after_orders(self) -> str:
         """The value at risk that the orders in shares leave."""
-        after, before = _week(self.tables.get("account_risk_after", [])), self.week
-        if after is None or before is None or not after["value_at_risk"] > 0:
+        after = _week(self.tables.get("account_risk_after", []))
+        if after is None or not after["value_at_risk"] > 0:
             return ""
-        is_whole = math.isclose(after["equity"], before["equity"], rel_tol=0.01)
+        is_whole = math.isclose(after["equity"], self.worth[0], rel_tol=0.01)
         part = "" if is_whole else " on the cash and the strategy's symbols"
         span, loss = count(after["horizon"], after["bar"]), account.loss(after, "value_at_risk")
         limit = f"the {tail(after['tail'])} value at risk over {span}"
@@ -125,9 +137,7 @@ class AccountView:
         return f"{max(row['as_of'].date() for row in self.tables['today'])}"
 
     def _what_to_place(self) -> str:
-        if "account" not in self.tables:
-            return "No sources name a strategy for these holdings, so there are no orders."
-        due = self.tables["account_orders"]
+        due = self.tables.get("account_orders")
         if not due:
             return "There are no orders to place."
         when = " or ".join(dict.fromkeys(order["when"] for order in due))
@@ -140,12 +150,12 @@ class AccountView:
     def _of_broker(self) -> list[HoldingLine]:
         lines = {
             row["symbol"]: HoldingLine(row["symbol"], row["weight"], row["weight"], row["share"])
-            for row in self.tables["portfolio_contributions"]
+            for row in (self.tables["portfolio_contributions"] if self.week else ())
         }
         for order in self.tables.get("account_orders", ()):
             line = lines.get(order["symbol"]) or HoldingLine(order["symbol"], 0.0, 0.0)
             lines[line.name] = line._replace(
-                target=line.target + order["amount"] / self.tables["portfolio_risk"][0]["equity"],
+                target=line.target + order["amount"] / self.worth[0],
                 order=", ".join(filter(None, [line.order, _in_shares(order["shares"])])),
                 amount=order["amount"] + (line.amount if line.order else 0.0),
             )
@@ -153,8 +163,7 @@ class AccountView:
 
     def _of_portfolio(self) -> list[HoldingLine]:
         risks = {r["symbol"]: r["share"] for r in self.tables.get("portfolio_contributions", ())}
-        equity = self.week["equity"] if self.week else math.nan
-        lines = []
+        equity, lines = self.worth[0], []
         for row in self.tables["portfolio_symbols"]:
             line = HoldingLine(row["symbol"], row["held"], row["target"])
             if not is_same(row["held"], row["target"]):

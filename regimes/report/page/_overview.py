@@ -70,10 +70,11 @@ def changes(symbols: Sequence[Symbol]) -> str:
 
 def ended(symbols: Sequence[Symbol]) -> str:
     """Which symbols' rows are of an earlier day; "" if none is."""
-    each = [f"{s.name} ({s.today['as_of']:%Y-%m-%d})" for s in symbols if s.has_ended]
-    if not each:
+    early = [symbol for symbol in symbols if symbol.has_ended]
+    if not early:
         return ""
-    return f"The prices of {listed(each, 3)} end earlier, so no news is given of them."
+    when = f"on {early[0].today['as_of']:%Y-%m-%d}" if len(early) == 1 else "earlier"
+    return f"There is no news of {listed([s.name for s in early], 3)}, whose prices end {when}."
 
 
 def warned(symbols: Sequence[Symbol]) -> str:

@@ -53,6 +53,9 @@ def headlines(document: Document, with_reasons: bool = True) -> list[str]:
     alone = findings.headline(tables["edges"], rules, common_bar(document.inputs.values()))
     if "pooled" in tables and findings.is_many(document.inputs):
         together = universe.pooled_headline(tables["pooled"], rules, with_reasons)
+        edges = tables["edges"]
+        if (edges["verdict"] == "none").all() and edges["late_rule"].isna().all():
+            return [together, "Taken one at a time, no symbol shows an edge."]
         return [together, f"Symbol by symbol: {alone}"]
     return [alone]
 

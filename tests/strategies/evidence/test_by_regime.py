@@ -113,7 +113,7 @@ def test_a_pair_that_changes_is_named_though_the_mean_does_not():
             "stocks": noise[:, 0],
             "bonds": noise[:, 1] - 0.5 * sign * noise[:, 0],
             "gold": noise[:, 2] + 0.3 * sign * noise[:, 0],
-            "other": rng.normal(0, 0.01, 4000) + 0.2 * sign * noise[:, 0],
+            "other": rng.normal(0, 0.01, 4000) + 0.12 * sign * noise[:, 0],
         }
     )
     found = correlations_by_regime(returns, labels)

@@ -67,8 +67,8 @@ def trade_portfolio(
 ) -> TradedPortfolio:
     """The portfolio of those markets that the strategy can run on, from its first order."""
     description = _description(strategy, plan, inputs)
-    if callable(plan.weights):
-        account = _account(strategy, plan, inputs.markets, plan.weights)
+    if (given := _weights_as_given(strategy, plan, inputs)) is not None:
+        account = _account(strategy, plan, inputs.markets, given)
         causalities: tuple[Causality, Causality] = "built in", account.causality
         return TradedPortfolio(account, plan, description, inputs, None, *causalities)
     has_leader = bool(plan.regime_of or plan.weights_by_regime) and strategy.needs_regimes
@@ -82,7 +82,7 @@ def trade_portfolio(
         labels = {symbol: pd.Series(signals.labels) for symbol, (signals, _) in each.items()}
         weighting = _weights_in_regimes(plan.weights_by_regime, labels, failures)
     elif isinstance(plan.weights, dict):
-        weighting = {name: weight for name, weight in plan.weights.items() if name not in failures}
+        weighting = _without(failures, plan.weights)
     weights = weigh(
         {symbol: market.prices for symbol, market in inputs.markets.items()},
         {symbol: _once_labelled(signals) for symbol, (signals, _) in each.items()},
@@ -132,6 +132,20 @@ def labels_known_to_all(leader: Detection, traded: TradedPortfolio) -> pd.Series
         for clock in dict.fromkeys(market.clock for market in traded.inputs.markets.values())
     ]
     return min(each, key=lambda found: found.rows.sum()).values
+
+
+def _weights_as_given(strategy: Strategy, plan: PortfolioPlan, inputs: Inputs) -> object | None:
+    """The user's own weights, if no rule or sizing stands between them and the portfolio."""
+    if not isinstance(plan.weights, dict):
+        return plan.weights
+    is_held = not strategy.needs_regimes and [*strategy.policy.rules] == [strategies.buy_and_hold]
+    if is_held and not (plan.target_volatility or plan.top):
+        return _without(inputs.failures, plan.weights)
+    return None
+
+
+def _without(failures: Mapping[str, str], weights: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: weight for name, weight in weights.items() if name not in failures}
 
 
 def _account(

@@ -182,6 +182,14 @@ def test_no_option_makes_the_default_strategy_trade_noise(cli, flag):
     assert json.loads(cli(f"today noise.csv --json {flag}").stdout)["today"][0]["position"] == 0
 
 
+def test_weights_that_are_bought_once_buy_a_late_listing(cli, markets):
+    weights = {"A": 0.6, "B": 0.4}
+    backtest, _, _ = answers(cli, SYMBOLS, portfolio={"weights": weights, "rebalance": "never"})
+    run = strategies.portfolio(markets, weights, rebalance="never")
+    assert run.weights["B"].iloc[-1] > 0
+    assert metrics_of(backtest["metrics"]) == pytest.approx(run.metrics.to_dict())
+
+
 def test_a_weighting_with_no_rule_is_held_long(cli, markets):
     found = json.loads(cli("today A.csv B.csv --weighting equal-risk --json").stdout)["today"]
     assert min(row["position"] for row in found) > 0

@@ -64,7 +64,11 @@ def assert_verdicts(edges, expected):
 
 def test_the_whole_files(report, index_files):
     edges, printed = report(index_files)
-    assert_verdicts(edges, WHOLE)
+    # By its timing alone this row would be "none". Its alpha is clear of noise among the six.
+    by_alpha = edges.loc["NDX", "low"]
+    assert by_alpha["t_timing"] < 2.5 < by_alpha["t_alpha"]
+    assert (round(by_alpha["t"], 2), by_alpha["verdict"]) == (-2.85, "unproven")
+    assert_verdicts(edges.drop([("NDX", "low")]), WHOLE)
     hidden = edges.loc["NDX", "high"]
     assert hidden["t"] == pytest.approx(0.90, abs=0.0051)
     assert edges["late_rule"].dropna().to_dict() == {("NDX", "high"): "mean_reversion"}

@@ -42,6 +42,7 @@ FIGURES = {
     "days": Figure("{Bar}s", ",.0f"),
     "expected_bps": Figure("Expected, bp a {bar}", "+.1f"),
     "net_bps": Figure("Past, bp a {bar}", "+.1f"),
+    "as_tested_bps": Figure("As tested, same {bar}s", "+.1f"),
     "recent_bps": Figure("Latest third, bp a {bar}", "+.1f"),
     "gross_bps": Figure("Before costs, bp a {bar}", "+.1f"),
     "alpha_bps": Figure("Alpha, bp a {bar}", "+.1f"),
@@ -105,9 +106,9 @@ def heading(name: str, bar: str = "bar") -> str:
     return FIGURES[name].heading.format(bar=bar, Bar=bar.capitalize())
 
 
-def written(value: float, style: str = "") -> str:
+def written(value: float | None, style: str = "") -> str:
     """A number in a format specification, as a "chance" or as a "p" value; "n/a" if unknown."""
-    if not math.isfinite(value):
+    if value is None or not math.isfinite(value):
         return "n/a"
     if style == "p":
         return "<0.001" if value < 0.001 else f"{value:.3f}"
@@ -120,7 +121,7 @@ def written(value: float, style: str = "") -> str:
 def with_interval(value: float, low: float, high: float, style: str = "") -> str:
     """Such as "4.7% (3.9% to 5.5%)"; the value alone if it has no interval."""
     centre, start, end = (written(each, style) for each in (value, low, high))
-    return centre if math.isnan(low) else f"{centre} ({start} to {end})"
+    return centre if start == "n/a" else f"{centre} ({start} to {end})"
 
 
 def readable(table: pd.DataFrame, bar: str, level: float) -> pd.DataFrame:

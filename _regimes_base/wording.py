@@ -69,9 +69,9 @@ def expectation(
     opening = "If it is real, which is in doubt, expect" if is_doubted else "Expect"
     over = " beyond its part of the market's drift" if is_alpha else ""
     return (
-        f"{opening} {mean:+.1f} bp a {bar} after costs ({low:+.1f} to {high:+.1f}){over}, where "
-        f"the past made {past_bps:+.1f}{' in all' if is_alpha else ''}. A year of such {bar}s "
-        f"comes to {yearly:+.1%}, and has a chance of {never_certain(p_gain)} of being a gain."
+        f"{opening} {mean:+z.1f} bp a {bar} after costs ({low:+z.1f} to {high:+z.1f}){over}, where "
+        f"the past made {past_bps:+z.1f}{' in all' if is_alpha else ''}. A year of such {bar}s "
+        f"comes to {yearly:+z.1%}, and has a chance of {never_certain(p_gain)} of being a gain."
     )
 
 

@@ -15,12 +15,12 @@ _SIMULATION = (flags.RETURNS, flags.PATHS, flags.SEED, flags.OUT)
 _COMMANDS = (
     Command(
         "report",
-        "Print the verdicts; write report.html, results.json and CSV tables.",
+        "Study the markets and write report.html, results.json and CSV tables.",
         (*_RULES, flags.REPORT, flags.HOLDINGS, flags.TAIL, *_SIMULATION, flags.UNIVERSE),
     ),
     Command(
         "today",
-        "Print what to hold for the next bar, the forecasts, and what changed.",
+        "Print the orders to place, what changed, and what you could lose.",
         (*_RULE, flags.TAIL, flags.SEED, flags.JSON, flags.EVENING, flags.ORDERS, flags.UNIVERSE),
     ),
     Command(
@@ -88,7 +88,7 @@ def _overview(
         False, "--version", callback=_show_version, is_eager=True, help="Show the version."
     ),
 ) -> None:
-    """In which volatility regime does mean reversion or follow-through pay, and is it noise?
+    """Find a market's regime, forecast what you could lose, and test whether a rule has an edge.
 
     To try it with no network: regimes report --sample
     """

@@ -16,20 +16,19 @@ from regimes.report.sentences import _orders as orders
 from regimes.report.sentences import _positions as positions
 from regimes.report.sentences import _regime as regime
 from regimes.report.sentences import _risk as risk
+from regimes.report.sentences import _setup as setup
 from regimes.report.sentences import _universe as universe
-from regimes.report.sentences._account import with_record
-from regimes.report.sentences._setup import common_bar
+from regimes.report.sentences._account import answer, drivers, with_record
 from regimes.research._changes import Event
 from regimes.research._document import Document, Row
 
 from ._forecast_text import print_forecasts
-from ._terminal import say, table
+from ._symbol_text import print_symbols
+from ._terminal import once_each, say, table, warn
 
-_COLUMNS = (
-    "Vol. ahead is the volatility forecast for the next week, as a yearly rate. VaR is the value "
-    "at risk of a long position over the next bar. In a week is the chance of that regime. For the "
-    "intervals and each forecast's record, add --json or give up to "
-    f"{MOST_SYMBOLS_IN_DETAIL} symbols."
+_KEY_TO_MANY = (
+    "Other regime is the likeliest one after today's, with the chance of being in it a week from "
+    f"now. For intervals and records, add --json or give up to {MOST_SYMBOLS_IN_DETAIL} symbols."
 )
 _EACH_ALONE = "Each symbol is traded alone, so its equity is what you set aside for it."
 _NO_BAND = "To skip its small trades, set --band or --rebalance."
@@ -53,8 +52,9 @@ def print_all(document: Document) -> None:
     _section("What it can lose", _losses(document, rows))
     if is_many:
         _print_many(document, rows, events)
-    else:
-        table(_cells(row, document) for row in rows)
+    elif len(rows) > 1 or account["is_portfolio"]:
+        print_symbols(document, rows, _judged(document))
+        say("")
     forecasts = document.rows("forecasts")
     print_forecasts([row for row in forecasts if row["has_skill"] or not is_many], explained=False)
     if account["is_portfolio"]:
@@ -62,10 +62,15 @@ def print_all(document: Document) -> None:
     elif not is_many:
         for row in rows:
             _print_symbol(document, row)
-    terms = [findings.terms(document.settings, common_bar(document.inputs.values()))]
+    bar = setup.common_bar(document.inputs.values())
+    terms = [findings.terms(document.settings, bar), "A bp is a hundredth of a percent."]
+    if len(rows) == 1 and not account["is_portfolio"]:  # or else the table's key has said so
+        terms.insert(0, setup.detector(document.settings, bar))
+    rules = (row["position_rule"] or row["rule"] for row in rows)
+    terms.append(setup.rules(rule for rule in rules if isinstance(rule, str)))
     if not account["is_portfolio"] and len(rows) > 1 and any(row["position"] for row in rows):
         terms.append(_EACH_ALONE)
-    say(" ".join(terms), "dim")
+    say(" ".join(filter(None, terms)), "dim")
     if caveat := findings.look_ahead(document.settings):
         say(caveat, "yellow")
     if papers := [row["paper_trades"] for row in rows if row.get("paper_trades")]:
@@ -144,7 +149,7 @@ def _changes(account: Row, rows: list[Row], events: dict[str, list[Event]]) -> l
         and own[0].subject not in ("halt", "holdings")  # which stand with the orders
     ]
     if len(rows) <= MOST_SYMBOLS_IN_DETAIL:
-        said += [f"{symbol}: {' '.join(sentences)}" for symbol, sentences in told.items()]
+        said += once_each((symbol, " ".join(sentences)) for symbol, sentences in told.items())
     elif n_changed := len(symbols & events.keys()):
         said.append(f"There is news for {formats.count(n_changed, 'symbol')}, listed first below.")
     elif told:
@@ -157,8 +162,10 @@ def _losses(document: Document, rows: list[Row]) -> list[str]:
         (account,) = document.rows("account")
         is_unvalued = account["cash_after"] is not None and account["equity"] is None
         return [evening.UNVALUED] if is_unvalued else evening.losses(rows)
-    (whole,) = document.rows("portfolio_risk")
-    return [with_record(whole), *whole["notices"]]
+    nearest, *later = document.rows("portfolio_risk")
+    week = [answer(row) for row in later if row["value_at_risk"] > 0]
+    why = drivers(document.rows("portfolio_contributions")) if nearest["value_at_risk"] > 0 else ""
+    return [with_record(nearest), *week, why, *nearest["notices"]]
 
 
 def _print_many(document: Document, rows: list[Row], events: dict[str, list[Event]]) -> None:
@@ -169,35 +176,27 @@ def _print_many(document: Document, rows: list[Row], events: dict[str, list[Even
         say(positions.whose_verdicts(rows))
     say(universe.shares(document.rows("breadth_today")))
 
-    def in_brief(row: Row) -> str:
-        said = map(news.in_brief, events.get(row["symbol"], []))
-        return "; ".join([*said, *(["check the data"] if row["warnings"] else [])])
+    def more(row: Row) -> dict[str, str]:
+        said = [news.in_brief(event) for event in events.get(row["symbol"], [])]
+        if row["warnings"]:
+            said.append("stale" if row["stale"] else "check the data")
+        return {"Other regime\nin a week": _week_odds(row), "News": "; ".join(said)}
 
-    table(
-        _cells(row, document) | {"In a week": _week_odds(row), "News": in_brief(row)}
-        for row in sorted(rows, key=lambda row: (row["symbol"] not in events, not row["position"]))
-    )
-    say(_COLUMNS, "dim")
+    ordered = sorted(rows, key=lambda row: (row["symbol"] not in events, not row["position"]))
+    print_symbols(document, ordered, _judged(document), more, _KEY_TO_MANY)
 
 
-def _cells(row: Row, document: Document) -> dict[str, object]:
-    stale = ", stale" if row["stale"] else ""
-    return {
-        "Symbol": row["symbol"],
-        **({"Bar": row["bar"]} if len(set(document.bars.values())) > 1 else {}),
-        "As of": f"{row['as_of']:%Y-%m-%d}",
-        "Hold": positions.holding(row["position"]),
-        "Verdict": formats.VERDICTS[row["position_verdict"]] + stale,
-        "Regime": row["regime"] if row["regime_age"] else "none",
-        "Vol. ahead": formats.number(row["week_volatility"], ".1%"),
-        f"{risk.tail(row['tail'])} VaR": formats.number(row["value_at_risk"], ".1%"),
-    }
+def _judged(document: Document) -> list[Row] | None:
+    """The rows with each symbol's expected result. A portfolio has one for all."""
+    if document.rows("account")[0]["is_portfolio"]:
+        return None
+    return document.rows("rule" if "rule" in document.tables else "today")
 
 
 def _week_odds(row: Row) -> str:
     if pd.isna(row["week_regime"]):
-        return "n/a"
-    return f"{formats.rounded(row['p_week'])} {row['week_regime']}"
+        return "not known"
+    return f"{row['week_regime']} ({formats.rounded(row['p_week'])})"
 
 
 def _print_symbol(document: Document, row: Row) -> None:
@@ -212,7 +211,7 @@ def _print_symbol(document: Document, row: Row) -> None:
         row["position_conclusion"],
         " ".join(filter(None, [positions.position(row), positions.flips(row)])),
         record and f"The strategy has traded it before. {positions.record(record, row['bar'])}",
-        direction.p_up(row),
+        direction.has_skill(row) and direction.p_up(row),
     ):
         if text:
             _say_plainly(text, indent=2)
@@ -232,9 +231,8 @@ def _print_portfolio(document: Document, account: Row, rows: list[Row]) -> None:
         if text:
             _say_plainly(text, indent=2)
     _print_paper_trades(first)
-    for row in rows if len(rows) <= MOST_SYMBOLS_IN_DETAIL else ():
-        for warning in row["warnings"]:
-            _say_plainly(f"{row['symbol']}: {warning}", "yellow", indent=2)
+    if len(rows) <= MOST_SYMBOLS_IN_DETAIL:
+        warn(rows)
     say("")
 
 

@@ -27,17 +27,23 @@ GENERAL = {
 }
 OFFLINE = {"offline": _switch("--offline", "Use the cache and never ask Yahoo.")}
 DATA = {
-    "sample": _switch("--sample", "Use the S&P 500 and Nasdaq Composite history that arch ships."),
+    "sample": _switch(
+        "--sample", "Use the sample: the S&P 500 and the Nasdaq Composite, 1999 to 2018."
+    ),
     "start": _flag(str, "The first day, as 1999-01-01, 1999-01 or 1999.", "DATE"),
     "end": _flag(str, "The last day, included.", "DATE"),
     "symbol": _flag(str, "Pick one symbol from a file of several.", "NAME"),
-    "date_order": _flag(str, "Settle dates such as 01/02/2024.", "dmy|mdy|ymd"),
-    "decimal": _flag(str, "Settle numbers such as 1,234.", ".|,"),
-    "encoding": _flag(str, "That of text files in a code page, such as cp1250 or gbk.", "NAME"),
+    "date_order": _flag(
+        str, "The order of day, month and year in dates such as 01/02/2024.", "dmy|mdy|ymd"
+    ),
+    "decimal": _flag(str, "The decimal mark in numbers such as 1,234.", ".|,"),
+    "encoding": _flag(
+        str, "The encoding of text files that are not UTF-8, such as cp1250 or gbk.", "NAME"
+    ),
     "currency": _flag(str, "Convert all prices to this currency, such as USD.", "CODE"),
     "exchange_rates": _flag(
         list[str],
-        "A pair to convert by, such as EURUSD.csv, before Yahoo's. May be repeated.",
+        "A file of exchange rates, such as EURUSD.csv, in place of Yahoo's. May be repeated.",
         "FILE",
     ),
     **OFFLINE,
@@ -50,11 +56,18 @@ ORDERS = {
 }
 TRADING = {
     "detector": _flag(
-        str, "quantile (the default), hmm, jump, garch, trend or FILE.py:FUNCTION.", "NAME"
+        str,
+        "How the regimes are found. By volatility: quantile (the default), hmm (a hidden Markov "
+        "model), jump or garch. Otherwise trend or FILE.py:FUNCTION.",
+        "NAME",
     ),
-    "cost_bps": _flag(float, "The cost of trading one unit, in basis points; 1 by default.", "BP"),
+    "cost_bps": _flag(
+        float, "The cost of a trade, in basis points (0.01%) of its size; 1 by default.", "BP"
+    ),
     "delay": _flag(int, "Bars between a signal and its trade; 0 by default.", "BARS"),
-    "fill": _flag(str, "close (the default), next-open, overnight or intraday.", "FILL"),
+    "fill": _flag(
+        str, "When orders fill: close (the default), next-open, overnight or intraday.", "FILL"
+    ),
     "evaluate_from": _flag(str, "Warm up on all the history, and judge from this day.", "DATE"),
     "hindsight": _switch("--hindsight", "Allow your own rule or detector to look ahead."),
 }
@@ -67,11 +80,12 @@ RATES = {
 }
 CONTEXT = {
     "market": _flag(
-        str, "The market that the forecasts know, or none; SPX for US tickers.", "SOURCE"
+        str, "An index that helps to forecast risk, or none; SPX for US tickers.", "SOURCE"
     ),
     "implied": _flag(
         list[str],
-        "An implied volatility that they know, or none; VIX for US tickers. May be repeated.",
+        "An implied volatility that helps to forecast risk, or none; VIX for US tickers. "
+        "May be repeated.",
         "SOURCE",
     ),
 }
@@ -95,7 +109,9 @@ RISK = {
     ),
     **TAIL,
     **{name: TRADING[name] for name in ("detector", "evaluate_from", "hindsight")},
-    "portfolio": _switch("--portfolio", "Take the symbols together, as any [portfolio] does."),
+    "portfolio": _switch(
+        "--portfolio", "Take the symbols as one portfolio, as a [portfolio] table does."
+    ),
     "equity": _flag(float, "What the portfolio is worth, to give its losses in money.", "AMOUNT"),
     "replays": _flag(
         list[str],
@@ -106,15 +122,19 @@ RISK = {
     "tests": _switch("--tests", "Print the tables of the forecast's record too."),
 }
 QUESTION = {
-    "target": _flag(str, "direction (the default), drawdown, regime or FILE.py:FUNCTION.", "EVENT"),
+    "target": _flag(
+        str, "The event: direction (the default), drawdown, regime or FILE.py:FUNCTION.", "EVENT"
+    ),
     "features": _flag(
         list[str],
-        "direction, regime, volatility, trend, calendar, a declared series or FILE.py:FUNCTION. "
-        "May be repeated.",
+        "What the forecast may use: direction, regime, volatility, trend, calendar, a declared "
+        "series or FILE.py:FUNCTION. May be repeated.",
         "NAME",
         "--feature",
     ),
-    "model": _flag(str, "naive-bayes, logistic, mixture, average or FILE.py:FUNCTION.", "MODEL"),
+    "model": _flag(
+        str, "The model: naive-bayes, logistic, mixture, average or FILE.py:FUNCTION.", "MODEL"
+    ),
     "horizon": _flag(int, "Bars ahead; 1, or 21 for a drawdown and 5 for a regime.", "BARS"),
     "depth": _flag(float, "The fall that counts as a drawdown; 0.05 by default.", "X"),
     **{name: TRADING[name] for name in ("detector", "evaluate_from")},
@@ -140,26 +160,37 @@ EVENING = {
 RULES = {
     "rules": _flag(
         list[str],
-        "Test this rule in place of the usual two: a name, or FILE.py:FUNCTION. May be repeated.",
+        "Test this rule in place of mean reversion and follow-through: a built-in rule's name, or "
+        "FILE.py:FUNCTION. May be repeated.",
         "RULE",
         "--rule",
     )
 }
 PORTFOLIO = {
-    "portfolio": _switch("--portfolio", "Trade the symbols as one book, as any [portfolio] does."),
+    "portfolio": _switch(
+        "--portfolio", "Trade the symbols as one portfolio, as a [portfolio] table does."
+    ),
     "weighting": _flag(
-        str, "How the book is shared; equal by default.", "equal|equal-risk|risk-parity"
+        str,
+        "How the portfolio's weights are set; equal by default.",
+        "equal|equal-risk|risk-parity",
     ),
     "top": _flag(int, "Hold only this many symbols: those with the highest momentum.", "N"),
     "regime_of": _flag(str, "Trade every symbol by this market's regimes.", "SOURCE"),
     "rebalance": _flag(
-        str, "Trade only weekly, monthly, quarterly or yearly; never buys once.", "WHEN"
+        str, "Trade only weekly, monthly, quarterly or yearly. With never, buy once.", "WHEN"
     ),
     "band": _flag(float, "Trade only when a weight is this far off; 0.05 is five points.", "X"),
 }
-BENCHMARK = {"benchmark": _flag(str, "Compare the book with this, not equal weights.", "SOURCE")}
+BENCHMARK = {
+    "benchmark": _flag(
+        str, "Compare the portfolio with this market, in place of equal weights.", "SOURCE"
+    )
+}
 RETURNS = {
-    "returns": _flag(str, "Split these returns by the first five sources' regimes.", "FILE"),
+    "returns": _flag(
+        str, "A file of your own returns, to split by the regimes of up to five sources.", "FILE"
+    ),
     "returns_unit": _flag(str, "Whether 1% is written as 1 or as 0.01.", "percent|fraction"),
     "returns_column": _flag(str, "Their column, if the file has several.", "NAME"),
 }
@@ -189,7 +220,10 @@ def one_rule() -> Group:
     )
     flags = {
         "rule": _flag(
-            str, f"{names}, follow:FORECAST, avoid:FORECAST or FILE.py:FUNCTION.", "RULE"
+            str,
+            f"The rule: {names}, follow:FORECAST, avoid:FORECAST or FILE.py:FUNCTION. IBS is "
+            "internal bar strength, and RSI the relative strength index.",
+            "RULE",
         ),
         "regime": _flag(str, "Trade in this regime only.", "NAME"),
     }
@@ -211,5 +245,7 @@ def one_rule() -> Group:
             text += f" Default {default:g}{whose}."
         flags[name] = _flag(kind, text, "N" if kind is int else "X")
     return flags | {
-        "size_by": _flag(str, "The volatility that a target divides by.", "recent|forecast"),
+        "size_by": _flag(
+            str, "Which volatility --target-volatility sizes a position by.", "recent|forecast"
+        ),
     }

@@ -43,8 +43,11 @@ def print_returns(tables: dict[str, pd.DataFrame]) -> None:
         table(
             {
                 "With 95% intervals": name,
-                **{f"{row['regime']}, {row['days']:,}": estimate(row, key, style) for row in rows},
-                "Differ, adj. p": p_value(tests.get((symbol, key), float("nan"))),
+                **{
+                    f"In {row['regime']}\n{row['days']:,} returns": estimate(row, key, style)
+                    for row in rows
+                },
+                "Adjusted p of\nthe difference": p_value(tests.get((symbol, key), float("nan"))),
             }
             for key, (name, style) in RETURN_FIGURES.items()
             if key in own

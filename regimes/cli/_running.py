@@ -105,6 +105,20 @@ class _PlainFormatter(logging.Formatter):
         return f"regimes: {on_one_line(record.message)}"
 
 
+class _FirstTimeFilter(logging.Filter):
+    """Many symbols, or many steps of one, can give the very same notice."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        message = record.getMessage()
+        is_new = message not in self._said
+        self._said.add(message)
+        return is_new
+
+
 def _in_own_code(error: Exception) -> str | None:
     own_code = sys.modules.get(f"{__package__}._own_code")  # absent if our own imports failed
     return own_code.blamed(error) if own_code else None
@@ -125,6 +139,7 @@ def _log_to_stderr(verbose: bool) -> None:
     others = logging.WARNING if verbose else logging.ERROR
     handler = logging.StreamHandler()
     handler.setFormatter(_PlainFormatter())
+    handler.addFilter(_FirstTimeFilter())
     logging.basicConfig(handlers=[handler], level=others, force=True)
     for name in _PACKAGES:
         logging.getLogger(name).setLevel(logging.INFO if verbose else logging.WARNING)

@@ -1,10 +1,9 @@
 """Tables and paragraphs on standard output."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-import pandas as pd
 from rich.cells import cell_len, chop_cells
 from rich.console import Console
 from rich.padding import Padding
@@ -12,21 +11,33 @@ from rich.segment import Segment, Segments
 from rich.style import Style
 from rich.text import Text
 
+from _regimes_base.figures import with_interval
 from regimes.report.sentences import _formats as formats
-from regimes.report.sentences._formats import number, span
 from regimes.research._document import Row
 
 _WIDTH_OF_A_LOG = 200
 _NARROWEST_NAME = 9
-_FIGURE = re.compile(r"[-+<]?\d")
+_MOST_NAMED = 10
+_FIGURE = re.compile(r"[-+<>]?\d|n/a")
 _STYLES = {"edge": "bold green", "costly": "yellow", "faded": "yellow", "unproven": "yellow"}
 
 
 def warn(entries: Iterable[Row]) -> None:
     """What is stale or doubtful about each symbol."""
-    for entry in entries:
-        for warning in entry["warnings"]:
-            say(f"{entry['symbol']}: {warning}", "yellow")
+    said = ((entry["symbol"], warning) for entry in entries for warning in entry["warnings"])
+    for text in once_each(said):
+        say(text, "yellow")
+
+
+def once_each(said: Iterable[tuple[str, str]]) -> list[str]:
+    """From pairs of a symbol and a text, each text after all the symbols that it is about."""
+    symbols: dict[str, list[str]] = {}
+    for symbol, text in said:
+        symbols.setdefault(text, []).append(symbol)
+    return [
+        formats.on_one_line(f"{formats.listed(names, _MOST_NAMED)}: {text}")
+        for text, names in symbols.items()
+    ]
 
 
 def wrote(path: Path) -> None:
@@ -36,18 +47,7 @@ def wrote(path: Path) -> None:
 
 def estimate(row: Row, name: str, style: str) -> str:
     """The figure in the column ``name``, with its interval."""
-    value = number(row[name], style)
-    return value if pd.isna(row[f"{name}_low"]) else f"{value} ({span(row, name, style)})"
-
-
-def expectation_cells(row: Row) -> dict[str, str]:
-    """What to expect of a row with a verdict, and its past mean."""
-    return {
-        "Expected bp (95%)": estimate(row, "expected_bps", ".1f"),
-        "Year": formats.signed(row["expected_yearly"], ".1%"),
-        "Gain": formats.rounded(row["p_gain"]),
-        "Past": number(row["net_bps"], ".1f"),
-    }
+    return with_interval(row[name], row[f"{name}_low"], row[f"{name}_high"], style)
 
 
 def _console() -> Console:
@@ -65,22 +65,29 @@ def say(text: str, style: str = "", indent: int = 0) -> None:
         console.print(" " * indent, line, sep="", soft_wrap=True)
 
 
-def table(rows: Iterable[Mapping[str, object]], minor: Collection[str] = ()) -> None:
-    """On a narrow terminal the ``minor`` columns go, the others close up, and the first wraps."""
+def table(rows: Iterable[Mapping[str, object]], minor: Sequence[str] = ()) -> None:
+    """A heading may have two lines.
+
+    On a narrow terminal the ``minor`` columns go in turn, the others close up, and the first wraps.
+    """
     rows = list(rows)
     if not rows:
         return
     names = list(dict.fromkeys(name for row in rows for name in row))
+    depth = max(name.count("\n") for name in names)
+    stacks = [[""] * (depth - name.count("\n")) + name.split("\n") for name in names]
+    headings = [list(map(formats.on_one_line, line)) for line in zip(*stacks, strict=True)]
     cells = [[formats.on_one_line(str(row.get(name, ""))) for name in names] for row in rows]
-    columns, console = list(zip(names, *cells, strict=True)), _console()
+    columns, console = list(zip(*headings, *cells, strict=True)), _console()
     widths = [max(map(cell_len, column)) for column in columns]
     if minor and sum(widths) + len(widths) - 1 > console.width:
-        table({name: cell for name, cell in row.items() if name not in minor} for row in rows)
+        kept = ({name: cell for name, cell in row.items() if name != minor[0]} for row in rows)
+        table(kept, minor[1:])
         return
     gap = " " * (2 if sum(widths) + 2 * len(widths) <= console.width else 1)
     others = sum(widths[1:]) + len(gap) * (len(widths) - 1)
     widths[0] = min(widths[0], max(console.width - others, _NARROWEST_NAME))
-    is_figure = [False, *(any(map(_FIGURE.match, column[1:])) for column in columns[1:])]
+    is_figure = [False, *(any(map(_FIGURE.match, column[depth + 1 :])) for column in columns[1:])]
 
     # rich's own tables measure each cell many times, which takes seconds for 500 rows.
     def lines(row: list[str], style: str | None = None) -> Iterator[Segment]:
@@ -92,8 +99,9 @@ def table(rows: Iterable[Mapping[str, object]], minor: Collection[str] = ()) -> 
         yield Segment("".join(f"\n{more}" for more in rest) + "\n")
 
     rule = Segment(("-" if console.options.ascii_only else "─") * (widths[0] + others) + "\n")
+    head = (segment for line in headings for segment in lines(line, "bold"))
     body = (segment for row in cells for segment in lines(row))
-    console.print(Segments([*lines(names, "bold"), rule, *body, Segment("\n")]), crop=False)
+    console.print(Segments([*head, rule, *body, Segment("\n")]), crop=False)
 
 
 def _style(name: str | None) -> Style | None:

@@ -24,7 +24,7 @@ from .ledger._accounts import ToldNews
 
 MOST_SYMBOLS_IN_DETAIL = 10
 
-_WORKING_TABLES = (ENTRIES.name, WATCHED.name, "breadth", "positions", "strategy", "portfolio_risk")
+_WORKING_TABLES = (ENTRIES.name, WATCHED.name, "breadth", "positions", "strategy")
 _RUINED = "The backtest of this rule lost everything, so it holds nothing."
 
 

@@ -181,8 +181,8 @@ class Study(Result):
             [*sections, *for_account], self.parts if full else shown, shown, draw
         )
         tables.pop(VARIANCES.name, None)
-        if has_account and self.account_risk is not None:
-            tables |= self.account_risk.tables(in_full=not names)
+        if has_account and not names and self.account_risk is not None:
+            tables |= self.account_risk.tables(in_full=True)
         costly = [each.name.replace("_", " ") for each in sections if each.is_costly]
         if costly and not full and len(shown) < len(self.parts):
             settings = settings | {"in_detail": shown, "left_out": costly}

@@ -186,15 +186,14 @@ class AccountRisk(Result):
         return pd.DataFrame(map(self._replayed, periods))
 
     def tables(self, *, in_full: bool) -> dict[str, pd.DataFrame]:
-        """For a study's document: the next bar's losses or, ``in_full``, all the page shows."""
-        if not in_full:
-            return {"portfolio_risk": pd.DataFrame([self.outlook(1)])}
-        return {
+        """For a study's document: the losses and what makes them; ``in_full``, all of the page."""
+        tables = {
             "portfolio_risk": self.outlooks(),
             "portfolio_contributions": self.contributions(),
-            "portfolio_pairs": self.correlations(),
-            "portfolio_replays": self.replays(),
         }
+        if in_full:
+            tables |= {"portfolio_pairs": self.correlations(), "portfolio_replays": self.replays()}
+        return tables
 
     @property
     def title(self) -> str:

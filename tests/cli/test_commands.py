@@ -143,7 +143,7 @@ def test_a_backtest_of_many_symbols_prints_a_line_each_and_says_what_leverage_pa
     closes = {f"S{n}": regimes.synthetic_prices(300, random_state=n).close for n in range(11)}
     pd.DataFrame(closes).to_csv("wide.csv")
     said = cli("backtest wide.csv --rule 1.5 --paths 100").stdout
-    assert sorted(line.split()[0] for line in said.splitlines()[3:14]) == sorted(closes)
+    assert sorted(line.split()[0] for line in said.splitlines()[4:15]) == sorted(closes)
     assert "pay 5% a year on what they borrow" in said
     assert "borrow" not in cli("backtest noise.csv --rule 1.5 --cash-rate 0.02").stdout
 
@@ -245,7 +245,7 @@ def test_a_rate_limit_is_the_only_line_on_standard_error(cli, yahoo):
 @pytest.mark.slow
 def test_a_sweep_walks_forward(cli):
     done = cli("sweep planted.csv --walk-forward")
-    assert done.exit_code == 0 and "Hindsight" in done.stdout
+    assert done.exit_code == 0 and "hindsight" in done.stdout
     walk = regimes.sweep("planted.csv").walk_forward()
     verdict, choices, daily = (
         pd.read_csv(f"regimes-output/walk_forward{name}.csv") for name in ("", "_choices", "_daily")

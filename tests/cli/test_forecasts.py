@@ -249,8 +249,8 @@ def test_the_evening_job_keeps_scores_and_tells_of_a_forecast(cli, planted):
     record = regimes.Ledger("l.db").against_backtest()
     assert record["model"].str.startswith("Up: direction, 1 ahead").sum() == 1
     assert record["model"].str.match("follow:Up.*by logistic on x").sum() == 1
-    assert "P(Up) 1 bar ahead" in cli("ledger l.db").stdout
-    assert "Over volatility" in cli("today --config job.toml --end 2010").stdout
+    assert "Chance of Up in 1 bar" in cli("ledger l.db").stdout
+    assert "volatility alone" in cli("today --config job.toml --end 2010").stdout
 
 
 def test_the_evening_job_trades_weights_by_regime(cli, joint):

@@ -59,7 +59,10 @@ def test_with_no_rule_and_no_edge_nothing_is_traded(job):
 def test_the_verdict_beside_a_position_is_that_of_its_own_rule(job):
     row = today(job, IN_HIGH, "--rule buy-and-hold")
     assert (row["verdict"], row["position_verdict"]) == ("edge", "none")
-    assert "long 100%  no edge" in job.run("today x.csv --rule buy-and-hold").stdout
+    assert (
+        "Long 100% for the next day, by buy and hold"
+        in job.run("today x.csv --rule buy-and-hold").stdout
+    )
 
 
 def test_a_round_trip_is_traded_afresh_each_day(job):

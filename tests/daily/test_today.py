@@ -132,7 +132,7 @@ def test_many_symbols_get_a_line_each_with_the_changes_first(job):
     assert "S0" in changed
     assert (len(listed), set(listed[: len(changed)])) == (12, changed)
     assert len(lines) < 12 + 20
-    assert "By RSI. Its" in job.run("today x.csv --rule rsi").stdout
+    assert "The rule is RSI. Its" in job.run("today x.csv --rule rsi").stdout
 
 
 @pytest.mark.slow

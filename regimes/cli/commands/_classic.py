@@ -39,11 +39,11 @@ def _print(document: Document) -> None:
             "Symbol": row["symbol"],
             "Regime": row["regime"],
             f"{bar.capitalize()}s": f"{row['days']:,}",
-            "MR": signed(row["mr"], ".3f"),
-            "95% of MR paths": span(row, "mr_path", ".2f"),
-            "FT": signed(row["ft"], ".3f"),
-            "Long": signed(row["long"], ".3f"),
-            "t": number(row["t"], ".2f"),
+            "Mean\nreversion": signed(row["mr"], ".3f"),
+            "95% of its\nsimulated paths": span(row, "mr_path", ".2f"),
+            "Follow-\nthrough": signed(row["ft"], ".3f"),
+            "Buy and\nhold": signed(row["long"], ".3f"),
+            "t of mean\nreversion": number(row["t"], ".2f"),
         }
         for row in document.rows("classic")
     )
@@ -53,6 +53,6 @@ def _print(document: Document) -> None:
     }
     say(f"From {'; '.join(periods)}.")
     say(
-        "Summed log returns of mean reversion (MR) and follow-through (FT), before costs. "
+        "The results are sums of log returns before costs, in regimes of low and high volatility. "
         f"A t between -2 and 2 cannot be told from noise. {HINDSIGHT}"
     )

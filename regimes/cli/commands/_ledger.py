@@ -24,15 +24,16 @@ def run(settings: Settings, sources: str | None, json: bool) -> Status:
         print(files.to_json({"schema": files.SCHEMA, **tables}), end="")
         return Status.DONE
     rows = sorted(records.to_dict("records"), key=lambda row: row["symbol"])
+    say(live.standing(rows), "bold")
+    for warning in filter(None, map(live.outside, rows)):
+        say(warning, "yellow")
+    say("")
     for symbol, own in groupby(rows, lambda row: row["symbol"]):
         say(on_one_line(symbol), "bold")
         _print_symbol(list(own))
     say(live.RECORD_NOTE, "dim")
     if len(corrections):
         say(f"Corrected prices have superseded {count(len(corrections), 'outcome')}.")
-    for warning in filter(None, map(live.outside, rows)):
-        say(warning, "yellow")
-    say(live.standing(rows), "bold")
     return Status.DONE
 
 
@@ -40,7 +41,7 @@ def _print_symbol(rows: list[Row]) -> None:
     models = {name: place for place, name in enumerate(dict.fromkeys(r["model"] for r in rows), 1)}
     for name, place in models.items():
         say(f"[{place}] {name}", "dim", indent=2)
-    table(
+    lines = (
         {
             "What": f"[{models[row['model']]}] {live.claim(row)}",
             "Since": f"{row['first']:%Y-%m-%d}",
@@ -53,6 +54,7 @@ def _print_symbol(rows: list[Row]) -> None:
         for row in rows
         for style in [live.style_of(row)]
     )
+    table(lines, minor=("Since",))
     for row in rows:
         if row["kind"] == "position" and row["judged"]:
             say(f"[{models[row['model']]}] {live.paper_trades(row)}", indent=2)

@@ -1,12 +1,15 @@
 """``regimes sweep``: every variant of the grid. What the grid omits, the settings give."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from _regimes_base.writing import replacing
+from regimes.cli import _verdict_text as verdicts
 from regimes.cli._inputs import (
     check_out,
     chosen_rules,
@@ -18,12 +21,13 @@ from regimes.cli._inputs import (
 from regimes.cli._own_code import resolved
 from regimes.cli._running import Status
 from regimes.cli._settings import Settings
-from regimes.cli._terminal import estimate, expectation_cells, say, table, wrote
+from regimes.cli._terminal import say, table, wrote
 from regimes.report import _files as files
 from regimes.report.charts._figures import save_png
 from regimes.report.sentences import _findings as findings
 from regimes.report.sentences import _formats as formats
 from regimes.report.sentences._formats import number
+from regimes.report.sentences._setup import common_bar
 from regimes.research._document import Document, Row, provenance
 from regimes.research._rules import has_target
 from regimes.research.sweeps._result import Sweep
@@ -36,6 +40,10 @@ _WALK_FILES = {
     "daily": "walk_forward_daily.csv",
 }
 _MOST_WALKS_PRINTED = 25
+_OVERFITTING = (
+    "The probability of overfitting is how often the variant that is best on half of the history "
+    "is below the median on the rest."
+)
 
 
 def run(settings: Settings) -> Status:
@@ -62,7 +70,8 @@ def run(settings: Settings) -> Status:
     marked = replace(result, table=files.with_staleness(result.table, origin["inputs"]))
     path = marked.save(settings.out / f"sweep.{where.format}")
     save_png(result.plot, settings.out / "sweep.png")
-    _print(result)
+    bar = common_bar(origin["inputs"])
+    _print(result, bar)
     wrote(path)
     failures = _walk_forward(result, origin["inputs"], settings.out) if walked else {}
     return Status.of(Document({}, origin, failures | inputs.failures | result.failures, {}))
@@ -83,7 +92,7 @@ def _walk_forward(result: Sweep, inputs: list[Row], folder: Path) -> dict[str, s
             with replacing(folder / file) as draft:
                 draft.write_bytes(files.csv(tables[name], inputs).encode())
         varied = [name for name in result.settings[1:] if name in result.summary()]
-        _print_walks(tables["verdict"], tables["choices"], varied)
+        _print_walks(tables["verdict"], tables["choices"], varied, common_bar(inputs))
         wrote(folder / "walk_forward*")
     return failures
 
@@ -106,67 +115,68 @@ def _listed(values: object) -> list[object]:
     return values if isinstance(values, list) else [values]
 
 
-def _print(result: Sweep) -> None:
-    """The strongest variants and the conclusion."""
+def _print(result: Sweep, bar: str) -> None:
+    """The conclusion, and the strongest variants."""
     strongest = result.summary()
     varied = [name for name in result.settings if name in strongest]
+    say(result.title + "\n", "bold")
     lines = (
         {
             "Strongest variants": _named(row, varied),
-            **expectation_cells(row),
-            "Sharpe (95%)": estimate(row, "sharpe", ".2f"),
-            "t": number(row["t"], ".2f"),
-            "Adj. p": formats.p_value(row["p_adjusted"]),
-            "Verdict": row["verdict"],
+            **verdicts.expectation_cells(row, bar),
+            "Sharpe\nratio": number(row["sharpe"], ".2f"),
+            **verdicts.verdict_cells(row),
         }
         for row in strongest.to_dict("records")
     )
-    table(lines, minor=("Sharpe (95%)", "t"))
-    say(findings.key_to_expectations("bar"), "dim")
-    say(result.title)
+    table(lines, minor=(verdicts.IN_A_YEAR, verdicts.CHANCE_OF_A_GAIN))
+    say(verdicts.key(bar, strongest.get("rule", ())), "dim")
+    if pd.notna(result.overfitting_probability):
+        say(_OVERFITTING, "dim")
     for notice in result.notices:
         say(notice, "yellow")
 
 
-def _print_walks(verdicts: pd.DataFrame, choices: pd.DataFrame, varied: list[str]) -> None:
+def _print_walks(judged: pd.DataFrame, choices: pd.DataFrame, varied: list[str], bar: str) -> None:
     """Each symbol's joined result and verdict; for one symbol, also its choices."""
     say("\nWalk-forward: each year is traded by the variant that was best before it.", "bold")
-    shown = findings.strongest(verdicts).head(_MOST_WALKS_PRINTED).to_dict("records")
-    if len(verdicts) == 1:
-        table(
-            {
-                "Year": str(row["date"].year),
-                "Variant": _named(row, varied) or "the only one",
-                "Sharpe before": number(row["past_sharpe"], ".2f"),
-            }
-            for row in choices.to_dict("records")
-        )
+    shown = findings.strongest(judged).head(_MOST_WALKS_PRINTED).to_dict("records")
     lines = (
         {
             "Symbol": row["symbol"],
-            **expectation_cells(row),
-            "Sharpe": number(row["sharpe"], ".2f"),
-            "Hindsight": number(row["hindsight_sharpe"], ".2f"),
-            "Market": number(row["market_sharpe"], ".2f"),
+            **verdicts.expectation_cells(row, bar),
+            "Sharpe\nratio": number(row["sharpe"], ".2f"),
+            "Best in\nhindsight": number(row["hindsight_sharpe"], ".2f"),
+            "Buy and\nhold": number(row["market_sharpe"], ".2f"),
             "Verdict": formats.VERDICTS[row["verdict"]],
         }
         for row in shown
     )
-    table(lines, minor=("Year", "Gain"))
+    table(lines, minor=(verdicts.IN_A_YEAR, verdicts.CHANCE_OF_A_GAIN))
     say(
-        "Hindsight is the Sharpe ratio of the best variant on the same days, which nobody could "
-        "have known. Market is that of holding it.",
+        "Beside its Sharpe ratio are two others, on the same days: that of the best variant, which "
+        "nobody could have known, and that of holding the market.",
         "dim",
     )
-    if len(verdicts) == 1:
-        say(shown[0]["reason"])
-    elif len(shown) < len(verdicts):
+    if len(judged) == 1:
+        say(shown[0]["reason"] + "\n")
+        table(_spells(choices.to_dict("records"), varied))
+    elif len(shown) < len(judged):
         say(f"Those are the {len(shown)} with the strongest evidence; the files have all.", "dim")
 
 
+def _spells(choices: list[Row], varied: list[str]) -> Iterator[dict[str, str]]:
+    """A line for each run of years with the same choice."""
+    for name, rows in groupby(choices, lambda row: _named(row, varied)):
+        first, *later = (row["date"].year for row in rows)
+        years = f"{first} to {later[-1]}" if later else str(first)
+        yield {"Years": years, "Variant traded": name or "the only one"}
+
+
 def _named(row: Row, settings: list[str]) -> str:
-    return ", ".join(
-        row[name] if isinstance(row[name], str) else f"{name} {row[name]}"
-        for name in settings
-        if pd.notna(row[name])
-    )
+    def said(name: str) -> str:
+        if name == "rule":
+            return formats.rule_name(row[name])
+        return row[name] if isinstance(row[name], str) else f"{name.replace('_', ' ')} {row[name]}"
+
+    return ", ".join(said(name) for name in settings if pd.notna(row[name]))

@@ -12,7 +12,6 @@ import pandas as pd
 from _regimes_base import charts
 from _regimes_base.inference import UNKNOWN, Estimate
 from _regimes_base.series import day_name
-from _regimes_base.wording import capitalised
 from classifiers import ForecastScores
 from regimes.forecasts._forecast import Forecast
 
@@ -107,6 +106,10 @@ class Answer(Forecast):
         }
         return pd.DataFrame(rows.values(), list(rows))
 
+    def _printed(self) -> pd.DataFrame:
+        is_that_model = self.skill_over_volatility.value == 0
+        return self.summary().drop(["skill_over_volatility"] if is_that_model else [])
+
     def plot(self, ax: Axes | None = None) -> Axes:
         """The probability at each close against the base rate, shaded where the event followed."""
         from matplotlib.ticker import PercentFormatter
@@ -132,5 +135,5 @@ class Answer(Forecast):
         ax.set_ylim(0, ax.get_ylim()[1] / _PLOTTED)
         ax.legend(loc="upper left", ncols=3, fontsize=8, frameon=False, borderaxespad=0.1)
         ax.yaxis.set_major_formatter(PercentFormatter(1.0, decimals=0))
-        title = f"{capitalised(self.event)}: {self.verdict}"
+        title = f"The chance of {self.event} (verdict: {self.verdict})"
         return charts.finish(ax, title, "Date", "Probability")

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from regimes.research._document import Row
 
-from ._formats import count, listed, number
-from ._risk import breaches, tail
+from ._formats import listed, number
+from ._risk import breaches, next_bars, tail
 
+_MOST_DRIVERS = 3
 _ABOUT_USUAL = 0.05  # of the volatility
 
 
@@ -26,24 +27,34 @@ def loss(row: Row, name: str) -> str:
     return fraction if math.isnan(amount) else f"{money(amount, row['currency'])} ({fraction})"
 
 
-def answer(row: Row) -> str:
+def heading(row: Row) -> str:
+    """Which account a row of its outlook is about, and when."""
+    worth = "" if math.isnan(row["equity"]) else f" of {row['equity']:,.0f} {row['currency'] or ''}"
+    return f"The portfolio{worth.rstrip()}, after the close of {row['as_of']:%Y-%m-%d}"
+
+
+def answer(row: Row, whose: str = "portfolio") -> str:
     """The value at risk and the shortfall, from a row of the account's outlook."""
     if row["value_at_risk"] == 0:
-        return "The portfolio is all in cash, so it has nothing at risk."
+        return f"The {whose} is all in cash, so it has nothing at risk."
     if math.isnan(row["value_at_risk"]):
-        return "The portfolio's prices are too short for a forecast of its risk."
-    span = row["bar"] if row["horizon"] == 1 else count(row["horizon"], row["bar"])
+        return f"The {whose}'s prices are too short for a forecast of its risk."
+    ahead = next_bars(row["horizon"], row["bar"])
     return (
-        f"Over the next {span}, the portfolio has a {tail(row['tail'])} chance of losing more than "
-        f"{loss(row, 'value_at_risk')}, and then {loss(row, 'expected_shortfall')} on average."
+        f"Over the {ahead}, the {whose} has a {tail(row['tail'])} chance of losing more than "
+        f"{loss(row, 'value_at_risk')}. Such a loss averages {loss(row, 'expected_shortfall')}."
     )
 
 
 def with_record(row: Row) -> str:
     """:func:`answer`, and how often that limit has been passed."""
-    return (
-        f"{answer(row)} {breaches(row, 'That limit')}" if row["value_at_risk"] > 0 else answer(row)
-    )
+    return f"{answer(row)} {breaches(row)}" if row["value_at_risk"] > 0 else answer(row)
+
+
+def drivers(contributions: Sequence[Row]) -> str:
+    """The holdings that make most of the risk; "" if there is only one."""
+    each = [f"{row['symbol']} makes {row['share']:.0%}" for row in contributions[:_MOST_DRIVERS]]
+    return f"Of next week's risk, {listed(each)}." if len(each) > 1 else ""
 
 
 def correlations(pairs: Sequence[Row]) -> str:
@@ -70,7 +81,10 @@ def replays(rows: Sequence[Row]) -> str:
     text = f"From top to bottom of past crises, today's weights would have made {listed(each)}."
     estimated = list(dict.fromkeys(symbol for row in found for symbol in row["estimated"]))
     return (
-        f"{text} Estimated by beta, for want of prices: {listed(estimated)}." if estimated else text
+        f"{text} There were no prices then for {listed(estimated)}, so that part is estimated "
+        "from the market's move."
+        if estimated
+        else text
     )
 
 
@@ -78,7 +92,7 @@ def stand_ins(row: Row) -> str:
     """What a replay's row needs said: why it is missing, or which holdings are estimated."""
     if row["reason"] or not row["estimated"]:
         return "no prices then" if row["reason"] else ""
-    return f"{listed(row['estimated'])} estimated by beta"
+    return f"{listed(row['estimated'])} estimated from the market"
 
 
 def holdings(contributions: Sequence[Row], cash_weight: float, most: int) -> list[Row]:

@@ -57,8 +57,8 @@ def _loss(today: Row) -> str:
     if today["position"] > 0:
         return f"{held} has a {chance} chance of losing more than {loss:.1%} in the next {bar}."
     return (
-        f"{held} would lose {loss:.1%} if the next {bar} rose by as much as it has a "
-        f"{chance} chance of falling."
+        f"{held} has about a {chance} chance of losing more than {loss:.1%} in the next {bar}, if "
+        "large rises are as likely as large falls."
     )
 
 

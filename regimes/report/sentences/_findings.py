@@ -160,15 +160,6 @@ def past(edge: Row) -> str:
     return said
 
 
-def key_to_expectations(bar: str) -> str:
-    """What the columns of a table of verdicts mean."""
-    return (
-        f"Expected is the mean to expect on a tested {bar} after costs, in hundredths of a percent "
-        f"(bp), and Past is what it made. Year is what a year of such {bar}s is expected to make, "
-        "and Gain the chance that they add up to a gain."
-    )
-
-
 def at_next_open(check: Row, bar: str, fill: str) -> str:
     """A rule's result at the next open, beside that at the tested ``fill`` on the same bars."""
     tested = "at the close" if fill == "close" else "as tested"
@@ -236,10 +227,10 @@ def cautions(document: Document) -> list[str]:
             "Each trade is made at the very close that gave its signal, which a real order can "
             "only come near."
         )
-    return said + _survival(document)
+    return said + survival(document)
 
 
-def _survival(document: Document) -> list[str]:
+def survival(document: Document) -> list[str]:
     """What a later trade does to the strongest results: by a bar, and to the next open."""
     edges, robustness, bars = document.tables["edges"], document.rows("robustness"), document.bars
     checks = {(r["symbol"], r["regime"], r["rule"], r["check"]): r for r in robustness}

@@ -12,19 +12,19 @@ from ._formats import count, number, signed, span
 from ._risk import tail
 
 RECORD_NOTE = (
-    "A gain is over the simplest rival, so above zero is skill. A paper trade's mean is over the "
-    "bars in the market. An entry waits until its outcome is known; a late one was made after "
-    "that, and is not scored. Allowed is where the live figure would lie 999 times in 1,000 if the "
-    "backtest held."
+    "A gain is how far a forecast's error is below that of its simplest rival, so above zero is "
+    "skill. A paper trade's mean is in hundredths of a percent (bp), over the bars in the market. "
+    "An entry waits until its outcome is known; a late one was made after that, and is not scored. "
+    "Allowed is where the live figure would lie 999 times in 1,000 if the backtest held."
 )
 
 # For each kind of entry: what it is, with the unit of its score, and the format of that score.
 _KINDS = {
     "position": ("Paper trades, net bp a bar", ".1f"),
-    "direction": ("P(up), Brier gain", ".4f"),
-    "regime": ("P({subject}) {ahead}, Brier gain", ".3f"),
-    "event": ("P({subject}) {ahead}, Brier gain", ".4f"),
-    "variance": ("Variance {ahead}, QLIKE gain", ".3f"),
+    "direction": ("Chance of a rise, gain", ".4f"),
+    "regime": ("Chance of {subject} {ahead}, gain", ".3f"),
+    "event": ("Chance of {subject} {ahead}, gain", ".4f"),
+    "variance": ("Variance {ahead}, gain", ".3f"),
     "value_at_risk": ("{tail} value at risk, breaches", ".1%"),
 }
 
@@ -82,7 +82,7 @@ def scored(record: Row) -> str:
 def claim(record: Row) -> str:
     """What a row of the live record is about, and the unit of its figures."""
     chance = tail(float(record["subject"])) if record["kind"] == Scoring.LOSS else ""
-    ahead = f"{count(record['horizon'], 'bar')} ahead"
+    ahead = f"in {count(record['horizon'], 'bar')}"
     return _KINDS[record["kind"]][0].format(subject=record["subject"], ahead=ahead, tail=chance)
 
 

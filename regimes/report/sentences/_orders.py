@@ -63,16 +63,16 @@ def no_orders(obstacles: Mapping[str, str]) -> list[str]:
     for symbol, reason in obstacles.items():
         by_reason.setdefault(reason, []).append(symbol)
     return [
-        f"There is no order for {'any of ' * (len(symbols) > 1)}{listed(symbols, _MOST_NAMED)}, "
-        f"as {reason}."
+        f"There is no order for {listed(symbols, _MOST_NAMED)}"
+        f"{'. For each of them,' if len(symbols) > 1 else ', as'} {reason}."
         for reason, symbols in by_reason.items()
     ]
 
 
 def halt(obstacles: Mapping[str, str]) -> str:
     """Why a whole portfolio has no orders, and what ends that."""
-    symbol, reason = next(iter(obstacles.items()))
-    others = f" So do {len(obstacles) - 1:,} more." if len(obstacles) > 1 else ""
+    (symbol, reason), *rest = obstacles.items()
+    others = f" It also waits for {listed([name for name, _ in rest])}." if rest else ""
     return (
         f"The portfolio is not traded, because {symbol} holds it up: {reason}.{others} Run again "
         "when the prices are in. To sell a symbol that has gone, drop it from the sources."

@@ -78,5 +78,9 @@ def tally(today: Sequence[Row]) -> str:
 def whose_verdicts(today: Sequence[Row]) -> str:
     """A line on the rule that the user chose for many symbols."""
     tallied = Counter(row["position_verdict"] for row in today)
-    each = [f"{name} on {tallied[key]:,}" for key, name in VERDICTS.items() if tallied[key]]
-    return f"By {rule_name(today[0]['position_rule'])}. Its verdict is {listed(each)}."
+    each = [
+        f"{name} on {count(tallied[key], 'symbol')}"
+        for key, name in VERDICTS.items()
+        if tallied[key]
+    ]
+    return f"The rule is {rule_name(today[0]['position_rule'])}. Its verdict is {listed(each)}."

@@ -2,10 +2,11 @@
 
 import math
 
+from _regimes_base.figures import with_interval
 from _regimes_base.inference import SIGNIFICANCE
 from regimes.research._document import Row
 
-from ._formats import count, span
+from ._formats import count
 
 NO_FORECAST = "There is no forecast of risk in the first 15 bars of prices."
 
@@ -14,7 +15,7 @@ def today(row: Row) -> list[str]:
     """Next week's and next month's volatility, and the next bar's losses, from a row of today."""
     if math.isnan(row["value_at_risk"]):
         return [NO_FORECAST]
-    return [f"Volatility forecast: {_coming(row)}. {record(row)}", losses(row, 1, row["bar"])]
+    return [f"{_coming(row)} {record(row)}", losses(row, 1, row["bar"])]
 
 
 def in_brief(row: Row) -> str:
@@ -22,8 +23,8 @@ def in_brief(row: Row) -> str:
     if math.isnan(row["value_at_risk"]):
         return NO_FORECAST
     return (
-        f"Volatility forecast {_coming(row)}. Next {row['bar']}, a {tail(row['tail'])} chance of "
-        f"losing over {_with_interval(row, 'value_at_risk', '.1%')}."
+        f"{_coming(row)} A long position has a {tail(row['tail'])} chance of losing more than "
+        f"{_with_interval(row, 'value_at_risk', '.1%')} in the next {row['bar']}."
     )
 
 
@@ -35,23 +36,24 @@ def record(row: Row) -> str:
 
 def _coming(row: Row) -> str:
     names = {row[f"{name}_bars"]: name for name in ("month", "week")}
-    return " and ".join(
+    each = " and ".join(
         f"{_with_interval(row, f'{name}_volatility', '.1%')} over {count(bars, row['bar'])}"
         for bars, name in sorted(names.items())
     )
+    return f"The volatility forecast, as a yearly rate, is {each}."
 
 
 def losses(row: Row, horizon: int, bar: str) -> str:
     """The value at risk, the expected shortfall, and how often the first has been exceeded."""
     text = (
-        f"Value at risk over {count(horizon, bar)}: a long position has a {tail(row['tail'])} "
-        f"chance of losing more than {_with_interval(row, 'value_at_risk', '.1%')}, and then "
-        f"{row['expected_shortfall']:.1%} on average."
+        f"Over the {next_bars(horizon, bar)}, a long position has a {tail(row['tail'])} chance of "
+        f"losing more than {_with_interval(row, 'value_at_risk', '.1%')}, its value at risk. Such "
+        f"a loss averages {row['expected_shortfall']:.1%}."
     )
     return f"{text} {breaches(row)}"
 
 
-def breaches(row: Row, subject: str = "It") -> str:
+def breaches(row: Row, subject: str = "That limit") -> str:
     """The record of a value at risk."""
     if math.isnan(row["breach_rate"]):
         return f"{subject} has no record yet."
@@ -66,6 +68,11 @@ def calibration(row: Row, rate: str) -> str:
     return ", so it overstates the risk" if row[f"{rate}_high"] < row["tail"] else ""
 
 
+def next_bars(horizon: int, bar: str) -> str:
+    """Such as "next day" and "next 5 days"."""
+    return f"next {bar if horizon == 1 else count(horizon, bar)}"
+
+
 def tail(chance: float) -> str:
     """Such as "1%" and "2.5%"."""
     return f"{100 * chance:g}%"
@@ -76,11 +83,11 @@ def _skill(skill: float, p_value: float, horizon: int, bar: str) -> str:
         return "Its record is too short to judge."
     doubt = "" if p_value < SIGNIFICANCE else ", which could be chance"
     return (
-        f"At {count(horizon, bar)} its error has been {abs(skill):.0%} "
-        f"{'below' if skill > 0 else 'above'} that of the last {count(21, bar)}' volatility{doubt}."
+        f"Over {count(horizon, bar)} its error has been {abs(skill):.0%} "
+        f"{'below' if skill > 0 else 'above'} that of simply taking the last "
+        f"{count(21, bar)}' volatility{doubt}."
     )
 
 
 def _with_interval(row: Row, name: str, style: str) -> str:
-    value = format(row[name], style)
-    return value if math.isnan(row[f"{name}_low"]) else f"{value} ({span(row, name, style)})"
+    return with_interval(row[name], row[f"{name}_low"], row[f"{name}_high"], style)

@@ -1,8 +1,8 @@
-"""Run the notebooks and the guide, and store what they print and draw.
+"""Run the notebooks and the tutorials, and store what they print and draw.
 
     python notebooks/rebuild.py [NAME...]
 
-With names, such as ``03`` or ``guide``, only the files that begin so. It needs the ``test`` extra.
+With names, such as ``03`` or ``my-``, only the files that begin so. It needs the ``test`` extra.
 """
 
 import base64
@@ -12,6 +12,7 @@ import os
 import re
 import sys
 import tempfile
+import textwrap
 from pathlib import Path
 
 import nbformat
@@ -23,9 +24,9 @@ from PIL import Image
 
 PROJECT = Path(__file__).resolve().parents[1]
 NOTEBOOKS = sorted(PROJECT.glob("notebooks/*.ipynb"))
-GUIDE = PROJECT / "docs" / "guide.md"
+TUTORIALS = sorted(PROJECT.glob("docs/tutorials/*.md"))
 
-# A step of the guide: a block of code, then what it prints, then what it draws. A block of
+# A step of a tutorial: a block of code, then what it prints, then what it draws. A block of
 # settings is saved as job.toml.
 STEP = re.compile(
     r"(?P<code>(?<!<!-- no-run -->\n)^```(?P<language>python|sh|toml)\n(?P<source>.*?)^```\n)"
@@ -54,16 +55,14 @@ def _prepare():
 
 
 def _command(line):
-    import os, shlex, subprocess, sys, textwrap
+    import os, shlex, subprocess, sys
 
     os.environ.pop("FORCE_COLOR", None)  # the kernel sets it
     offline = "import curl_cffi, regimes.cli; del curl_cffi.Curl.perform; regimes.cli.main()"
     argv = [sys.executable, "-c", offline, *shlex.split(line)[1:]]
     done = subprocess.run(argv, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, ""), done
-    for printed in done.stdout.splitlines():  # wrapped, as a terminal would
-        indent = printed.removesuffix(printed.lstrip())
-        print(textwrap.fill(printed, 100, subsequent_indent=indent))
+    print(done.stdout, end="")
 
 
 _prepare()
@@ -138,8 +137,8 @@ def rebuilt_notebook(path: Path, folder: Path) -> NotebookNode:
     return notebook
 
 
-def rebuilt_guide(text: str, folder: Path) -> tuple[str, dict[str, bytes]]:
-    """The guide with each step's fresh output beneath it, and its pictures by their link."""
+def rebuilt_tutorial(text: str, folder: Path) -> tuple[str, dict[str, bytes]]:
+    """A tutorial with each step's fresh output beneath it, and its pictures by their link."""
     cells = [nbformat.v4.new_code_cell(_python_of(step)) for step in STEP.finditer(text)]
     execute(cells, folder)
     outputs_by_step, pictures = (cell.outputs for cell in cells), {}
@@ -147,7 +146,7 @@ def rebuilt_guide(text: str, folder: Path) -> tuple[str, dict[str, bytes]]:
     def rewrite(step: re.Match[str]) -> str:
         outputs, parts = next(outputs_by_step), [step["code"]]
         if printed := "".join(output.get("text", "") for output in outputs).strip("\n"):
-            lines = (line.rstrip() for line in printed.splitlines())
+            lines = (_wrapped(line.rstrip()) for line in printed.splitlines())
             parts.append("\n".join(["```text", *lines, "```\n"]))
         if step["picture"]:
             (chart,) = (output.data for output in outputs if "image/png" in output.get("data", {}))
@@ -156,6 +155,14 @@ def rebuilt_guide(text: str, folder: Path) -> tuple[str, dict[str, bytes]]:
         return "\n".join(parts)
 
     return STEP.sub(rewrite, text), pictures
+
+
+def _wrapped(line: str) -> str:
+    """A sentence as a terminal would wrap it. The rows and rules of a table stay whole."""
+    if "  " in line.lstrip():
+        return line
+    indent = line.removesuffix(line.lstrip())
+    return textwrap.fill(line, 100, subsequent_indent=indent, break_long_words=False)
 
 
 def _python_of(step: re.Match[str]) -> str:
@@ -167,12 +174,12 @@ def _python_of(step: re.Match[str]) -> str:
 
 
 def rebuild(path: Path) -> None:
-    """Run one notebook, or the guide, and replace its stored outputs."""
+    """Run one notebook or tutorial, and replace its stored outputs."""
     with tempfile.TemporaryDirectory() as folder:
-        if path != GUIDE:
+        if path in NOTEBOOKS:
             nbformat.write(rebuilt_notebook(path, Path(folder)), path)
             return
-        text, pictures = rebuilt_guide(path.read_text(encoding="utf-8"), Path(folder))
+        text, pictures = rebuilt_tutorial(path.read_text(encoding="utf-8"), Path(folder))
     path.write_text(text, encoding="utf-8")
     for link, picture in pictures.items():
         (path.parent / link).write_bytes(picture)
@@ -180,9 +187,9 @@ def rebuild(path: Path) -> None:
 
 if __name__ == "__main__":
     names = tuple(sys.argv[1:]) or ("",)
-    chosen = [path for path in [*NOTEBOOKS, GUIDE] if path.name.startswith(names)]
+    chosen = [path for path in [*NOTEBOOKS, *TUTORIALS] if path.name.startswith(names)]
     if not chosen:
-        sys.exit(f"No notebook or guide begins with {' or '.join(names)}.")
+        sys.exit(f"No notebook or tutorial begins with {' or '.join(names)}.")
     for path in chosen:
         print(path.relative_to(PROJECT), flush=True)
         rebuild(path)

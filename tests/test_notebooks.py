@@ -1,4 +1,4 @@
-"""The notebooks and the guide run offline, warn of nothing, and print what is stored with them.
+"""The notebooks and tutorials run offline, warn of nothing, and print what is stored with them.
 
 After a change that alters their output, run ``python notebooks/rebuild.py``, and read each comment
 against the new figures.
@@ -12,7 +12,14 @@ import nbformat
 import pytest
 from nbclient.exceptions import CellExecutionError
 
-from notebooks.rebuild import GUIDE, NOTEBOOKS, STEP, execute, rebuilt_guide, rebuilt_notebook
+from notebooks.rebuild import (
+    NOTEBOOKS,
+    STEP,
+    TUTORIALS,
+    execute,
+    rebuilt_notebook,
+    rebuilt_tutorial,
+)
 
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 STALE = "The stored output is stale: run python notebooks/rebuild.py"
@@ -85,12 +92,23 @@ def test_runs_offline_and_prints_what_is_stored(path, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_guide_shows_what_its_code_prints(tmp_path):
-    stored = GUIDE.read_text(encoding="utf-8")
-    fresh, pictures = rebuilt_guide(stored, tmp_path)
+@pytest.mark.parametrize("path", TUTORIALS, ids=lambda path: path.stem)
+def test_a_tutorial_shows_what_its_code_prints(path, tmp_path):
+    stored = path.read_text(encoding="utf-8")
+    fresh, _ = rebuilt_tutorial(stored, tmp_path)
     assert differences(stored, fresh) == [], STALE
-    assert {GUIDE.parent / link for link in pictures} == set(GUIDE.parent.glob("pictures/*"))
-    assert stored.count("```text") == sum(bool(step["printed"]) for step in STEP.finditer(stored))
+
+
+def test_every_output_and_picture_of_the_tutorials_belongs_to_a_step():
+    drawn = []
+    for path in TUTORIALS:
+        text = path.read_text(encoding="utf-8")
+        steps = list(STEP.finditer(text))
+        pictures = [path.parent / step["picture"] for step in steps if step["picture"]]
+        assert text.count("```text") == sum(bool(step["printed"]) for step in steps) > 0
+        assert text.count("](pictures/") == len(pictures) > 0
+        drawn += pictures
+    assert sorted(drawn) == sorted(TUTORIALS[0].parent.glob("pictures/*"))
 
 
 @each_notebook

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from .errors import DataError
+from .names import RANGE
 
 WORTHLESS = 1e-9  # of the close before it: what a last price of 0 is read as
-_RANGE = ("open", "high", "low")
 _SAME_FACTOR = 2e-4  # rounding moves an adjustment this much; a dividend moves it more
 _SPLIT = 0.15  # in logs; 5 for 4 is 0.22
 # A settlement or an auction can fall a little outside the day's trades, now and then.
@@ -34,14 +34,14 @@ def adjusted(values: dict[str, np.ndarray], name: Callable[[int], str]) -> dict[
         values["adjusted close"] = values["close"] * _own_factors(values, name)
     blank = np.full(len(next(iter(values.values()))), np.nan)
     raw, adjusted = values.get("close", blank), values.get("adjusted close", blank)
-    ranges = {role: values[role] for role in _RANGE if role in values}
+    ranges = {role: values[role] for role in RANGE if role in values}
     if np.isnan(adjusted).all():
         values["close"] = raw
     elif np.isnan(raw).all():
         # With no raw close to compare, a raw open, high or low is kept only if it fits as it is.
         fits = (adjusted >= ranges.get("low", blank)) & (adjusted <= ranges.get("high", blank))
         ranges = ranges if fits.mean() > 0.95 else {}
-        ranges |= {r: values[f"adjusted {r}"] for r in _RANGE if f"adjusted {r}" in values}
+        ranges |= {r: values[f"adjusted {r}"] for r in RANGE if f"adjusted {r}" in values}
         values["close"] = adjusted
     else:
         factor = _factors(raw, adjusted, name)

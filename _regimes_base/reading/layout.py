@@ -12,6 +12,7 @@ from .names import (
     ADJUSTMENTS,
     INITIALS,
     PERMANENT_IDS,
+    RANGE,
     Meaning,
     meaning,
     plain,
@@ -20,7 +21,6 @@ from .numbers import NO_VALUE, is_number, sample
 from .tables import Table, as_text
 
 CLOSES = ("close", "adjusted close")
-RANGE = ("open", "high", "low")
 BAR = (*RANGE, "close")
 FIELDS = {f"{kind}{role}" for kind in ("", "adjusted ", "bid ", "ask ") for role in BAR}
 FIELDS |= {"volume", *ADJUSTMENTS}

@@ -83,6 +83,7 @@ _NAMES = {
         "前日比, 売買代金, 거래대금, 등락률, 대비, 시가총액, 상장주식수, изм",
     ),
 }
+RANGE = ("open", "high", "low")
 PRICE_ROLES = ("close", "adjusted close", "open", "high", "low", "bid close", "ask close")
 ADJUSTMENTS = ("divisor", "multiplier", "delisting return")
 # A cell of these that cannot be read counts as empty, and does not stop the prices.

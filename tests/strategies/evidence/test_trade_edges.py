@@ -68,6 +68,15 @@ def test_it_enters_on_that_days_verdict_and_leaves_on_that_days_figures():
     assert test_at(gone).p_now < 0.7 <= test_at(close[f"{spell['last']:%Y-%m}"].index[0]).p_now
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_lone_test_must_still_be_three_standard_errors_clear(seed):
+    prices = regimes.synthetic_prices(4000, edge_bps=20, random_state=seed)
+    labels = labels_of(prices)
+    regime, rule, day, *_ = trade_edges(prices, labels, n_tests=1).summary().iloc[0]
+    entry = strategies.edge_test(prices[:day], rule, where=labels[:day] == regime)
+    assert entry.t > 3 and entry.p_edge < 0.0027
+
+
 def test_the_users_rules_take_the_place_of_the_usual_two(prices):
     labels, reverting = labels_of(prices), strategies.mean_reversion(prices)
     named = trade_edges(prices, labels, {"hold": 1.0, "mine": reverting})

@@ -1,5 +1,6 @@
 """The manual's code runs, its links lead somewhere, and its references leave nothing out."""
 
+import pkgutil
 import re
 import shlex
 import tomllib
@@ -12,10 +13,13 @@ import classifiers
 import regimes
 import strategies
 from regimes.cli._application import application
-from regimes.cli._settings import RuleSettings, Settings, SweepSettings
+from regimes.cli._settings import TABLES, Settings
 
 PROJECT = Path(__file__).resolve().parents[1]
-PAGES = {path.name: path for path in [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]}
+FOLDERS = ("", "docs/", "docs/methods/", "docs/tutorials/")
+PAGES = {
+    folder + path.name: path for folder in FOLDERS for path in sorted(PROJECT.glob(f"{folder}*.md"))
+}
 COMMANDS = typer.main.get_command(application()).commands
 
 
@@ -47,7 +51,10 @@ def test_settings_files_are_valid():
 
 
 def test_command_lines_parse():
-    found = (re.findall(r"\bregimes (\w+)( --[^`\n|>#\[]*)", text_of(name)) for name in PAGES)
+    found = (
+        re.findall(r"\bregimes ([a-z]+)((?: [-\w.^=]+)*? --[^`\n|>#\[]*)", text_of(name))
+        for name in PAGES
+    )
     lines = [line for page in found for line in page]
     assert lines
     for command, flags in lines:
@@ -69,14 +76,31 @@ def test_links_lead_somewhere(name):
     assert [link for link in links if not leads_somewhere(PAGES[name], *link)] == []
 
 
+def test_the_front_page_leads_to_every_page():
+    linked = {f"docs/{page}" for page in re.findall(r"\]\((\S+\.md)\)", text_of("docs/index.md"))}
+    assert {name for name in PAGES if name.startswith("docs/")} - linked == {"docs/index.md"}
+
+
 @pytest.mark.parametrize("package", [regimes, classifiers, strategies])
-def test_every_public_name_is_in_the_reference(package):
-    listed = set(re.findall(r"`(\w+)[`(.]", text_of("api.md")))
-    assert sorted(set(package.__all__) - listed) == []
+def test_every_public_name_has_a_docstring_for_the_reference(package):
+    public = {name: getattr(package, name) for name in package.__all__}
+    # A dataclass with no docstring gets its signature as one.
+    docstrings = {name: each.__doc__ for name, each in public.items() if callable(each)}
+    assert [name for name, doc in docstrings.items() if not doc or doc.startswith(f"{name}(")] == []
+
+
+@pytest.mark.parametrize("package", [regimes, classifiers, strategies])
+def test_see_also_names_what_exists(package):
+    docstrings = "\n\n".join(getattr(package, name).__doc__ or "" for name in package.__all__)
+    sections = "\n".join(re.findall(r"See Also\n *-+\n(.*?)\n\n", docstrings, re.S))
+    names = ", ".join(re.findall(r"^ *([\w., ]+) : ", sections, re.M)).split(", ")
+    for name in names:
+        is_whole = name.startswith(("regimes.", "strategies.", "classifiers."))
+        assert pkgutil.resolve_name(name if is_whole else f"{package.__name__}:{name}")
 
 
 def test_every_flag_and_setting_is_in_the_reference():
     flags = {flag for c in COMMANDS.values() for p in c.params for flag in p.opts if "--" in flag}
-    keys = {*Settings.model_fields, *RuleSettings.model_fields, *SweepSettings.model_fields}
-    listed = set(re.findall(r"[`\[]([-\w]+)", text_of("command-line.md")))
+    keys = {key for table in (Settings, *TABLES.values()) for key in table.model_fields}
+    listed = set(re.findall(r"[`\[]([-\w]+)", text_of("docs/command-line.md")))
     assert sorted((flags | keys) - listed) == []

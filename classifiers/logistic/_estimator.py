@@ -47,6 +47,11 @@ class BayesianLogistic(TableClassifier):
     terms_ : list
         The name of each column of ``coef_``.
 
+    See Also
+    --------
+    MixedNB : Naive Bayes, for features that say different things.
+    walk_forward : Forecasts each row from earlier rows.
+
     References
     ----------
     MacKay (1992), "The evidence framework applied to classification networks", Neural

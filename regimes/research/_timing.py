@@ -126,6 +126,11 @@ def regime_timing(
         Of the intervals, from a stationary bootstrap of the three rules on the same draws.
     random_state : int
 
+    See Also
+    --------
+    JumpDetector, HMMDetector : The two models, for rules of your own.
+    strategies.per_regime : Any rule in each regime.
+
     References
     ----------
     Shu, Yu and Mulvey (2024), "Downside risk reduction using regime-switching signals: a

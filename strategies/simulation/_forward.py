@@ -146,6 +146,11 @@ def simulate_forward(
     n_paths, level, random_state, periods_per_year, n_jobs, progress
         As in :func:`bootstrap`.
 
+    See Also
+    --------
+    bootstrap : Other versions of a rule's past.
+    regimes.forecast_risk : The forecast to pass as ``risk``.
+
     References
     ----------
     G. Barone-Adesi, K. Giannopoulos and L. Vosper (1999), "VaR without correlations for portfolios

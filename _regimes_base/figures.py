@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from .wording import VERDICTS, rule_name
+from .wording import VERDICTS, rounded_down, rule_name
 
 
 class Figure(NamedTuple):
@@ -49,7 +49,7 @@ FIGURES = {
     "mean_bps": Figure("Mean, bp a {bar}", "+.1f"),
     "spread_bps": Figure("Bid-ask spread, bp", ".1f"),
     "p_gain": Figure("Chance of a winning year", "chance"),
-    "p_now": Figure("Chance that it still pays on average", "chance"),
+    "p_now": Figure("Chance that it still pays on average", "sureness"),
     "t": Figure("t statistic", ".2f"),
     "t_timing": Figure("t statistic of the timing", ".2f"),
     "t_alpha": Figure("t statistic of the alpha", ".2f"),
@@ -77,6 +77,8 @@ FIGURES = {
     "mean_spell": Figure("Mean spell, {bar}s", ",.1f"),
     "next_day_volatility": Figure("Volatility a year, next {bar}", ".1%"),
     "switches_per_year": Figure("Switches a year", ".1f"),
+    "lag": Figure("Lag, {bar}s", ".0f"),
+    "separation": Figure("Volatility explained", ".0%"),
     "hindsight_agreement": Figure("Agrees with hindsight", ".0%"),
     # A forecast
     "probability": Figure("Chance", ".1%"),
@@ -107,13 +109,15 @@ def heading(name: str, bar: str = "bar") -> str:
 
 
 def written(value: float | None, style: str = "") -> str:
-    """A number in a format specification, as a "chance" or as a "p" value; "n/a" if unknown."""
+    """A number in a format specification, or as a "chance", "sureness" or "p"-value."""
     if value is None or not math.isfinite(value):
         return "n/a"
     if style == "p":
         return "<0.001" if value < 0.001 else f"{value:.3f}"
     if style == "chance":  # never seen is not impossible
         return "<1%" if value < 0.005 else ">99%" if value > 0.995 else f"{value:.0%}"
+    if style == "sureness":
+        return rounded_down(value)
     style = style or (",.0f" if 1e3 <= abs(value) < 1e12 else ".4g")
     return format(value, f"+z{style[1:]}" if style[0] == "+" else f"z{style}")
 

@@ -37,7 +37,7 @@ def print_symbols(
         if judged is not None:
             own[f"Expected,\nbp a {bar}"] = written(expected.get(row["symbol"]), "+.1f")
             own["Verdict"] = formats.VERDICTS[row["position_verdict"]]
-        own["Hold"] = positions.holding(row["position"])
+        own["To hold"] = positions.holding(row["position"])
         if len(days) > 1:
             own["As of"] = f"{row['as_of']:%Y-%m-%d}"
         return own | more(row)

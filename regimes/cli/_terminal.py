@@ -59,7 +59,7 @@ def say(text: str, style: str = "", indent: int = 0) -> None:
     """Print a paragraph."""
     console = _console()
     line = Text(formats.printable(text), style)
-    if console.is_terminal:
+    if console.is_terminal and text:
         console.print(Padding.indent(line, indent), width=min(console.width, 100))
     else:  # a log keeps each message on one line
         console.print(" " * indent, line, sep="", soft_wrap=True)

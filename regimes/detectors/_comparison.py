@@ -14,7 +14,7 @@ from _regimes_base import charts
 from _regimes_base.inference import tails
 from _regimes_base.results import Result
 from _regimes_base.series import closes, day_name, periods_per_year
-from _regimes_base.wording import bar_count
+from _regimes_base.wording import bar_count, bar_name
 from regimes.volatility import realized_volatility
 
 from ._custom import as_detector
@@ -66,6 +66,14 @@ class DetectorComparison(Result):
         """The table's estimates, without their intervals, and the agreement."""
         estimates = self.table[["switches_per_year", "delay", "hindsight_agreement", "separation"]]
         return estimates.join(self.agreement.add_prefix("agrees_with_"))
+
+    @property
+    def _bar(self) -> str:
+        return bar_name(periods_per_year(self.labels.index))
+
+    def _printed(self) -> pd.DataFrame:
+        estimates = self.summary().loc[:, :"separation"].rename(columns={"delay": "lag"})
+        return estimates.join(self.agreement.map("{:.0%}".format).add_prefix("Agrees with "))
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """How well each detector separates the next month's volatility, with its interval."""

@@ -88,6 +88,10 @@ class CovarianceForecast(Result):
         table.insert(0, "volatility", volatility, allow_duplicates=True)
         return table
 
+    def _printed(self) -> pd.DataFrame:
+        table = self.summary()
+        return pd.concat([table.iloc[:, :1], table.iloc[:, 1:].map("{:.2f}".format)], axis=1)
+
     @cached_property
     def _is_forecast(self) -> np.ndarray:
         known = self._members.correlations(self.horizon).known

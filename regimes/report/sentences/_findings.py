@@ -16,6 +16,7 @@ HINDSIGHT = "The regimes were labelled with hindsight: they use later days and c
 FILL_CHECKS = ("next open", "overnight", "intraday")
 
 _MANY, _MOST_EXPECTED = 10, 3
+_DEAREST_TRADE_BPS = 200  # beyond any real cost, so a break-even cost above it says nothing
 _CAVEATS = {
     ("labels", "hindsight"): HINDSIGHT,
     (
@@ -155,7 +156,7 @@ def past(edge: Row) -> str:
         f"The past mean has a 95% interval of {span(edge, 'net_bps', '.1f')} bp, and was "
         f"{signed(edge['recent_bps'])} bp in the latest third of the record."
     )
-    if edge["break_even_bps"] > 0:
+    if 0 < edge["break_even_bps"] < _DEAREST_TRADE_BPS:
         said += f" It breaks even at a cost of {number(edge['break_even_bps'], '.1f')} bp a trade."
     return said
 

@@ -1,18 +1,17 @@
 """Numbers, names and lists as sentences and tables show them."""
 
-import math
 import re
 
 import numpy as np
 
 from _regimes_base import wording
+from _regimes_base.figures import written
 from _regimes_base.plain_text import on_one_line as on_one_line
 from _regimes_base.plain_text import printable as printable
+from _regimes_base.wording import VERDICTS as VERDICTS
 from _regimes_base.wording import capitalised as capitalised
 from _regimes_base.wording import listed as listed
 from regimes.research._document import Row
-
-VERDICTS = {"none": "no edge"} | {name: name for name in ("costly", "faded", "unproven", "edge")}
 
 # The name and the format of each figure of a user's own returns.
 RETURN_FIGURES = {
@@ -26,18 +25,17 @@ RETURN_FIGURES = {
 
 def number(value: float | None, style: str) -> str:
     """``value`` in a format specification, or "n/a" where it is not known."""
-    return "n/a" if value is None or not math.isfinite(value) else format(value, f"z{style}")
+    return written(value, style)
 
 
 def signed(value: float | None, style: str = ".1f") -> str:
     """:func:`number` with its sign always shown."""
-    text = number(value, style)
-    return f"+{text}" if text[0].isdigit() else text
+    return written(value, f"+{style}")
 
 
 def p_value(p: float) -> str:
     """A p-value, which is never quite zero."""
-    return "<0.001" if p < 0.001 else number(p, ".3f")
+    return written(p, "p")
 
 
 def span(row: Row, name: str, style: str) -> str:
@@ -75,9 +73,7 @@ def label(name: str, bar: str) -> str:
 
 def rounded(probability: float) -> str:
     """To a whole percent. Never seen is not impossible."""
-    if probability < 0.005:
-        return "<1%"
-    return ">99%" if probability > 0.995 else number(probability, ".0%")
+    return written(probability, "chance")
 
 
 def rounded_span(low: float, high: float) -> str:

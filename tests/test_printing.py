@@ -27,6 +27,9 @@ RESULTS = {
     "detection": lambda: regimes.QuantileDetector().detect(ONE),
     "risk": lambda: regimes.forecast_risk(ONE),
     "odds": lambda: regimes.forecast_regime(ONE),
+    "covariance": lambda: regimes.forecast_covariance(PRICES),
+    "detectors": lambda: regimes.compare_detectors(ONE, ["quantile", "trend"]),
+    "sweep": lambda: regimes.sweep(PRICES, {"window": [10, 21]}),
     "study": lambda: regimes.study(PRICES),
 }
 
@@ -66,3 +69,7 @@ def test_an_interval_stands_beside_its_estimate_and_symbols_keep_their_names():
 )
 def test_no_figure_is_rounded_to_a_certainty_or_a_negative_zero(value, style, text):
     assert written(value, style) == text
+
+
+def test_the_chance_that_a_rule_still_pays_never_reads_as_the_ninety_that_it_lacks():
+    assert readable(pd.DataFrame({"p_now": [0.897]}), "day", 0.95).iat[0, 0] == "89%"

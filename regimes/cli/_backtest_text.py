@@ -123,10 +123,9 @@ def _print_a_line_each(document: Document, bar: str) -> None:
 
 
 def _print_verdict(verdict: Row, bar: str) -> None:
-    say(
-        f"Verdict: {formats.VERDICTS[verdict['verdict']]} (adjusted p "
-        f"{formats.p_value(verdict['p_adjusted'])}). {findings.expected_and_why(verdict, bar)}\n"
-    )
+    name, p = formats.VERDICTS[verdict["verdict"]], verdict["p_adjusted"]
+    tested = f" (adjusted p {formats.p_value(p)})" if pd.notna(p) else ""
+    say(f"Verdict: {name}{tested}. {findings.expected_and_why(verdict, bar)}\n")
 
 
 def _print_record(metrics: list[Row], against: list[Row], dates: pd.Series, bar: str) -> None:

@@ -143,7 +143,7 @@ def _changes(account: Row, rows: list[Row], events: dict[str, list[Event]]) -> l
     """All of this bar's news, also on a rerun. Of many symbols, the table has it."""
     told, symbols = account["news"], {row["symbol"] for row in rows}
     said = [
-        f"{name}: {' '.join(map(news.news, own))}"
+        f"{name}: {' '.join(map(news.news, own)).replace(f'{name}: ', '')}"
         for name, own in events.items()
         if name not in symbols
         and own[0].subject not in ("halt", "holdings")  # which stand with the orders

@@ -39,7 +39,10 @@ def print_returns(tables: dict[str, pd.DataFrame]) -> None:
     tests = tables["returns_tests"].set_index(["symbol", "figure"])["p_adjusted"]
     for symbol, own in tables["returns"].groupby("symbol", sort=False):
         rows = own.to_dict("records")
-        say(f"{rows[0]['name']} in the regimes of {symbol}, {rows[0]['period']}.", "bold")
+        say(
+            f"Your returns ({rows[0]['name']}) in the regimes of {symbol}, {rows[0]['period']}.",
+            "bold",
+        )
         table(
             {
                 "With 95% intervals": name,

@@ -51,8 +51,10 @@ def _print_today(document: Document) -> None:
     judged = document.rows("strategy") if document.settings["strategy"] else rows
     if findings.is_many(document.inputs):
         say(universe.shares(document.rows("breadth_today")))
-        say(f"positions.csv and today.csv have a line for each of the {len(rows):,}.\n", "dim")
         rows = [row for row in rows if row["position"]][:_MOST_PRINTED]
+        bar = setup.common_bar(document.inputs.values())
+        meaning = "" if rows else setup.detector(document.settings, bar) + " "
+        say(f"{meaning}today.csv and positions.csv have a line for each symbol.\n", "dim")
     if rows:
         print_symbols(document, rows, None if "portfolio_verdict" in document.tables else judged)
         say("")
@@ -75,7 +77,8 @@ def _print_verdicts(document: Document) -> None:
     if len(rows) < len(edges) + len(pooled):
         say(f"The {_MOST_PRINTED} strongest of {len(edges):,} rows; edges.csv has them all.", "dim")
     rules = [row["rule"] for row in rows if isinstance(row["rule"], str)]
-    say(f"{verdicts.key(bar, rules)} {findings.terms(settings, bar)}\n", "dim")
+    together = "A pooled row tests the symbols together. " if pooled else ""
+    say(f"{together}{verdicts.key(bar, rules)} {findings.terms(settings, bar)}\n", "dim")
 
     reasons: dict[str, list[str]] = {}
     for row in list(filter(_needs_its_reason, ranked))[:_MOST_EXPLAINED]:

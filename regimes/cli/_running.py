@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 _PACKAGES = ("regimes", "classifiers", "strategies")
 
+logged: set[str] = set()  # what this command has written to standard error
+
 
 class Status(IntEnum):
     """Exit statuses."""
@@ -105,18 +107,12 @@ class _PlainFormatter(logging.Formatter):
         return f"regimes: {on_one_line(record.message)}"
 
 
-class _FirstTimeFilter(logging.Filter):
+def _is_new(record: logging.LogRecord) -> bool:
     """Many symbols, or many steps of one, can give the very same notice."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._said: set[str] = set()
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        message = record.getMessage()
-        is_new = message not in self._said
-        self._said.add(message)
-        return is_new
+    message = record.getMessage()
+    is_new = message not in logged
+    logged.add(message)
+    return is_new
 
 
 def _in_own_code(error: Exception) -> str | None:
@@ -139,7 +135,8 @@ def _log_to_stderr(verbose: bool) -> None:
     others = logging.WARNING if verbose else logging.ERROR
     handler = logging.StreamHandler()
     handler.setFormatter(_PlainFormatter())
-    handler.addFilter(_FirstTimeFilter())
+    handler.addFilter(_is_new)
+    logged.clear()
     logging.basicConfig(handlers=[handler], level=others, force=True)
     for name in _PACKAGES:
         logging.getLogger(name).setLevel(logging.INFO if verbose else logging.WARNING)

@@ -1,6 +1,7 @@
 """Tables and paragraphs on standard output."""
 
 import re
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from _regimes_base.figures import with_interval
 from regimes.report.sentences import _formats as formats
 from regimes.research._document import Row
 
+from ._running import logged
+
 _WIDTH_OF_A_LOG = 200
 _NARROWEST_NAME = 9
 _MOST_NAMED = 10
@@ -24,7 +27,9 @@ _STYLES = {"edge": "bold green", "costly": "yellow", "faded": "yellow", "unprove
 
 def warn(entries: Iterable[Row]) -> None:
     """What is stale or doubtful about each symbol."""
-    said = ((entry["symbol"], warning) for entry in entries for warning in entry["warnings"])
+    said = [(entry["symbol"], warning) for entry in entries for warning in entry["warnings"]]
+    if sys.stderr.isatty() and sys.stdout.isatty():  # the log is on the same screen
+        said = [each for each in said if each[1] not in logged]
     for text in once_each(said):
         say(text, "yellow")
 

@@ -73,7 +73,7 @@ class DetectorComparison(Result):
 
     def _printed(self) -> pd.DataFrame:
         estimates = self.summary().loc[:, :"separation"].rename(columns={"delay": "lag"})
-        return estimates.join(self.agreement.map("{:.0%}".format).add_prefix("Agrees with "))
+        return estimates.join(self.agreement.map("{:.0%}".format).add_prefix("Agrees with ")).T
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """How well each detector separates the next month's volatility, with its interval."""

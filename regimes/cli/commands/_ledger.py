@@ -57,5 +57,4 @@ def _print_symbol(rows: list[Row]) -> None:
     table(lines, minor=("Since",))
     for row in rows:
         if row["kind"] == "position" and row["judged"]:
-            say(f"[{models[row['model']]}] {live.paper_trades(row)}", indent=2)
-    say("")
+            say(f"[{models[row['model']]}] {live.paper_trades(row)}\n", indent=2)

@@ -16,9 +16,9 @@ from regimes.research._document import Row
 # The name and the format of each figure of a user's own returns.
 RETURN_FIGURES = {
     "mean_bps": ("Mean, bp", ".1f"),
-    "volatility": ("Volatility", ".1%"),
+    "volatility": ("Volatility a year", ".1%"),
     "sharpe": ("Sharpe ratio", ".2f"),
-    "max_drawdown": ("Drawdown", ".0%"),
+    "max_drawdown": ("Worst drawdown", ".0%"),
     "beta": ("Beta", ".2f"),
 }
 

@@ -13,7 +13,8 @@ import pandas as pd
 from _regimes_base.checks import unknown
 from _regimes_base.inference import SIGNIFICANCE
 from _regimes_base.results import Result
-from _regimes_base.wording import never_certain
+from _regimes_base.series import periods_per_year
+from _regimes_base.wording import bar_name, never_certain
 from _regimes_base.writing import check_outputs, csv_text, replacing
 
 if TYPE_CHECKING:
@@ -122,7 +123,7 @@ class Sweep(Result):
             f"Of {tried} tried, {len(found):,} {'has' if len(found) == 1 else 'have'} an edge "
             f"after costs that luck does not explain (p = {best['p_adjusted']:.2g}). The "
             f"strongest{self._named(best)} has had a Sharpe ratio of {best['sharpe']:.2f}. Expect "
-            f"{best['expected_bps']:+.1f} bp a bar of it after costs, where the past made "
+            f"{best['expected_bps']:+.1f} bp a {self._bar} after costs, where the past made "
             f"{best['net_bps']:+.1f}. A year of such bars has a chance of "
             f"{never_certain(best['p_gain'])} of being a gain.{more}"
         )
@@ -141,6 +142,12 @@ class Sweep(Result):
     def summary(self) -> pd.DataFrame:
         """The ten variants with the strongest evidence."""
         return self._ranked().head(ROWS_SUMMARISED)[self._varied() + _FIGURES_SUMMARISED]
+
+    @property
+    def _bar(self) -> str:
+        batches = (next(iter(market.variants)) for market in self._markets.values())
+        bars = {bar_name(periods_per_year(batch.prices.index)) for batch in batches}
+        return bars.pop() if len(bars) == 1 else "bar"
 
     def _printed(self) -> pd.DataFrame:
         expected = ["expected_bps", "expected_bps_low", "expected_bps_high"]

@@ -118,8 +118,8 @@ def whose_position(strategy: str | None, is_portfolio: bool) -> str:
         return f"It is that of your rule, {rule_name(strategy)}, which has a verdict of its own."
     return (
         "The default strategy looks at the evidence once a month, using only what was known then. "
-        "It asks for more than one verdict of edge before it takes up a rule, and keeps that rule "
-        "until its edge has clearly weakened. So it can be flat while the verdict is edge, and "
+        "It takes up a rule only on stronger evidence than a verdict of edge needs, and keeps it "
+        "until that edge has clearly weakened. So it can be flat while the verdict is edge, and "
         "hold a position while the verdict is unproven."
     )
 

@@ -122,8 +122,9 @@ def test_a_pair_that_changes_is_named_though_the_mean_does_not():
     assert found.conclusion.startswith(
         f"stocks and bonds change most, from {low:.2f} in low to {high:.2f} in high. The mean"
     )
-    unrelated = correlations_by_regime(pd.DataFrame(noise), labels)
-    assert "perhaps by chance" in unrelated.conclusion
+    unrelated = (pd.DataFrame(rng.normal(0, 0.01, (4000, 3))) for _ in range(20))
+    said = [correlations_by_regime(each, labels).conclusion for each in unrelated]
+    assert sum("perhaps by chance" in each for each in said) >= 15  # 18 are expected
 
 
 def test_a_correlations_error_is_near_that_of_normal_theory():

@@ -1,6 +1,7 @@
 """Means and frequencies of serially dependent series, and p-values adjusted for many tests."""
 
 import math
+from collections.abc import Sequence
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -168,3 +169,15 @@ def holm(p_values: ArrayLike) -> NDArray[np.float64]:
     adjusted = np.full(flat.shape, np.nan)
     adjusted[ascending] = np.maximum.accumulate(flat[ascending] * np.arange(n_tests, 0, -1))
     return np.minimum(adjusted, 1.0).reshape(raw.shape)
+
+
+def p_of_no_difference(figures: Sequence[Mean]) -> float:
+    """Cochran's (1954) test that independent estimates share one value; NaN without two errors."""
+    from scipy.special import chdtrc
+
+    known = [figure for figure in figures if 0 < figure.error < math.inf]
+    if len(known) < 2:
+        return math.nan
+    values, errors = np.array(known).T
+    pooled = np.average(values, weights=errors**-2)
+    return float(chdtrc(len(known) - 1, np.sum(((values - pooled) / errors) ** 2)))

@@ -43,8 +43,8 @@ from .models import GaussianHMM as GaussianHMM
 from .models import JumpModel as JumpModel
 from .models import SwitchingGARCH as SwitchingGARCH
 from .models import jump_features as jump_features
+from .report._run import study as study
 from .report._study import Study as Study
-from .report._study import study as study
 from .research._classic import classic_study as classic_study
 from .research._forecast_trading import trade_forecasts as trade_forecasts
 from .research._questions import forecast as forecast

@@ -14,17 +14,18 @@ import pandas as pd
 from _regimes_base.causality import CAVEATS, Causality
 from _regimes_base.checks import whole_number
 from _regimes_base.clock import clock_of, closing_at
-from _regimes_base.inference import Estimate
 from _regimes_base.results import Result
 from _regimes_base.series import day_name, periods_per_year
 from _regimes_base.wording import bar_name
 from regimes.returns import log_returns
 
 from . import _plotting as plotting
-from ._states import OWN, describe_states, state_correlations
+from ._labels import OWN
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from _regimes_base.inference import Estimate
 
 _MODELS = ("hmm", "garch", "jump")  # whose states are ranked by their volatility
 
@@ -108,12 +109,16 @@ class Detection(Result):
         They are yearly figures of log returns with 95% intervals, over the bar after each label,
         which is what someone who acted on it met. A series has its mean level in their place.
         """
+        from ._states import describe_states  # it loads numba
+
         levels = pd.DataFrame() if self.levels is None else self.levels
         return describe_states(self.labels, self._moves, levels)
 
     @cached_property
     def correlations(self) -> pd.DataFrame:
         """The correlation of every pair of markets in each regime, on the bars of ``states``."""
+        from ._states import state_correlations
+
         return state_correlations(self.labels, self._moves)
 
     @property

@@ -8,6 +8,8 @@ import pandas as pd
 from _regimes_base.series import periods_per_year
 from _regimes_base.wording import bar_name
 
+OWN = "this market"  # among the others that a detector watches
+
 # Values this close are one value that rounding has split, so they must share a label.
 TIE = 1e-10
 

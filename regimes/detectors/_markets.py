@@ -13,7 +13,7 @@ from _regimes_base.series import closes
 from regimes.models._samples import MAX_SERIES, varies
 from regimes.returns import log_returns
 
-from ._states import OWN
+from ._labels import OWN
 
 # Each is given by its values, or by the name of its column in the bars.
 Watched: TypeAlias = Mapping[str, pd.Series | pd.DataFrame | str] | Sequence[str]

@@ -9,7 +9,7 @@ import pandas as pd
 from _regimes_base.inference import UNKNOWN, Estimate, newey_west
 from _regimes_base.series import periods_per_year
 
-OWN = "this market"
+from ._labels import OWN
 
 _FEWEST_BARS = 30
 _LAGS = 21  # volatility outlasts the usual ten

@@ -13,7 +13,14 @@ import pandas as pd
 
 from _regimes_base.causality import CAVEATS, Causality
 from _regimes_base.clock import period_eves
-from _regimes_base.inference import SIGNIFICANCE, Estimate, Mean, newey_west, tails
+from _regimes_base.inference import (
+    SIGNIFICANCE,
+    Estimate,
+    Mean,
+    newey_west,
+    p_of_no_difference,
+    tails,
+)
 from _regimes_base.inference import holm as holm
 from _regimes_base.results import Result
 from _regimes_base.series import closes, day_name, periods_per_year
@@ -25,7 +32,6 @@ from strategies.engine._one_symbol import DailyRecord
 from strategies.engine._terms import Terms
 from strategies.engine._years import years_between
 
-from ._differences import p_of_no_difference
 from ._labelled import Labels, as_fractions, regimes_before, shared_spans
 from ._verdict import FEWEST_DAYS
 
@@ -105,7 +111,7 @@ class ByRegime(Result):
 
     def plot(self, ax: Axes | None = None, figure: str = "sharpe") -> Axes:
         """Draw one figure of each regime, with its interval."""
-        from ._regime_charts import plot_figure
+        from ._charts import plot_figure
 
         if figure not in FIGURES or figure not in self.table:
             raise ValueError(f"figure must be one of {[n for n in FIGURES if n in self.table]}.")

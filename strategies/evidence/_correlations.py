@@ -12,11 +12,10 @@ import numpy as np
 import pandas as pd
 
 from _regimes_base.checks import unknown
-from _regimes_base.inference import SIGNIFICANCE, Mean
+from _regimes_base.inference import SIGNIFICANCE, Mean, p_of_no_difference
 from _regimes_base.results import Result
 from strategies._inputs import Floats
 
-from ._differences import p_of_no_difference
 from ._labelled import Labels, as_fractions, regimes_before
 from ._verdict import FEWEST_DAYS
 
@@ -108,7 +107,7 @@ class Correlations(Result):
 
     def plot(self, ax: Axes | None = None, most_rows: int = 25) -> Axes:
         """Draw each pair's correlation in each regime; of many, each symbol's with the rest."""
-        from ._regime_charts import plot_correlations
+        from ._charts import plot_correlations
 
         if math.comb(len(self._symbols), 2) <= most_rows:
             rows = {f"{a} and {b}": self.pair(a, b) for a, b in combinations(self._symbols, 2)}

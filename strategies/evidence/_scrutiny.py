@@ -77,7 +77,7 @@ class Scrutiny(Result):
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw each check's mean and interval."""
-        from ._chart import plot_checks
+        from ._charts import plot_checks
 
         return plot_checks(self.summary(), self.edge.bar, ax)
 

@@ -48,6 +48,11 @@ def test_costs_are_paid_from_the_cash():
     assert ordered(account, {"A": -1}) == [("A", -100)]
 
 
+def test_a_short_sale_that_cannot_be_made_pays_for_no_purchase():
+    account = value_account(holdings("symbol,shares\ncash,10000"), markets(A=100, B=6000))
+    assert ordered(account, {"A": 1.5, "B": -0.5}) == [("A", 100)]
+
+
 def test_orders_that_the_file_does_not_show_yet_are_not_given_twice():
     account = value_account(holdings("symbol,shares\ncash,1000"), markets(A=10), given={"A": 100})
     assert (account.cash, account.shares_in_file, ordered(account, {"A": 1})) == (0, {}, [])

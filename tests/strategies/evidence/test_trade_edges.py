@@ -68,9 +68,9 @@ def test_it_enters_on_that_days_verdict_and_leaves_on_that_days_figures():
     assert test_at(gone).p_now < 0.7 <= test_at(close[f"{spell['last']:%Y-%m}"].index[0]).p_now
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_a_lone_test_must_still_be_three_standard_errors_clear(seed):
-    prices = regimes.synthetic_prices(4000, edge_bps=20, random_state=seed)
+def test_a_lone_test_must_still_be_three_standard_errors_clear():
+    # A weak, steady edge, which meets every other condition more than a year earlier.
+    prices = regimes.synthetic_prices(6000, edge_bps=12, random_state=2)
     labels = labels_of(prices)
     regime, rule, day, *_ = trade_edges(prices, labels, n_tests=1).summary().iloc[0]
     entry = strategies.edge_test(prices[:day], rule, where=labels[:day] == regime)

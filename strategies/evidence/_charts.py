@@ -1,10 +1,21 @@
-"""Charts of figures by regime."""
+"""Charts of figures by regime, and of a rule's checks."""
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from _regimes_base.charts import BLUE, GREEN, INK, ORANGE, PURPLE, VERMILION, axes, finish, plain
+from _regimes_base.charts import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    PURPLE,
+    VERMILION,
+    axes,
+    finish,
+    plain,
+)
 from _regimes_base.inference import SIGNIFICANCE
 from _regimes_base.wording import capitalised
 
@@ -57,3 +68,18 @@ def _colours(n_regimes: int) -> list[str]:
     """From calm to turbulent."""
     between = np.resize([ORANGE, GREEN, PURPLE], max(n_regimes - 2, 0)).tolist()
     return [BLUE, *between, VERMILION][:n_regimes]
+
+
+def plot_checks(checks: pd.DataFrame, bar: str, ax: Axes | None) -> Axes:
+    """Each check's mean and interval; ``bar`` is what one result covers, such as a day."""
+    ax = axes(ax)
+    rows, clear = np.arange(len(checks)), (checks["net_bps_low"] > 0).to_numpy()
+    colours = np.where(clear, BLUE, np.where(checks["net_bps_high"] < 0, VERMILION, GREY)).tolist()
+    ax.axvline(0, color=INK, linewidth=0.8)
+    ax.hlines(rows, checks["net_bps_low"], checks["net_bps_high"], colors=colours, linewidth=2)
+    ax.scatter(checks["net_bps"], rows, c=colours, s=24, zorder=3)
+    ax.set_yticks(rows, checks.index)
+    ax.set_ylim(len(rows) - 0.5, -0.5)
+    # The first row is the result that is checked.
+    title = f"{clear[1:].sum()} of {len(rows) - 1} checks show a clear profit"
+    return finish(ax, title, f"Basis points a {bar} after costs, 95% interval", "Check")

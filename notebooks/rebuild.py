@@ -1,4 +1,4 @@
-"""Run the notebooks and the tutorials, and store what they print and draw.
+"""Run the notebooks and the manual, and store what they print and draw.
 
     python notebooks/rebuild.py [NAME...]
 
@@ -6,6 +6,7 @@ With names, such as ``03`` or ``my-``, only the files that begin so. It needs th
 """
 
 import base64
+import contextlib
 import io
 import json
 import os
@@ -18,6 +19,7 @@ from pathlib import Path
 import nbformat
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
+from matplotlib import pyplot
 from nbclient import NotebookClient
 from nbformat import NotebookNode
 from PIL import Image
@@ -25,6 +27,7 @@ from PIL import Image
 PROJECT = Path(__file__).resolve().parents[1]
 NOTEBOOKS = sorted(PROJECT.glob("notebooks/*.ipynb"))
 TUTORIALS = sorted(PROJECT.glob("docs/tutorials/*.md"))
+PAGES = sorted(PROJECT.glob("docs/*.md"))
 
 # A step of a tutorial: a block of code, then what it prints, then what it draws. A block of
 # settings is saved as job.toml.
@@ -146,8 +149,7 @@ def rebuilt_tutorial(text: str, folder: Path) -> tuple[str, dict[str, bytes]]:
     def rewrite(step: re.Match[str]) -> str:
         outputs, parts = next(outputs_by_step), [step["code"]]
         if printed := "".join(output.get("text", "") for output in outputs).strip("\n"):
-            lines = (_wrapped(line.rstrip()) for line in printed.splitlines())
-            parts.append("\n".join(["```text", *lines, "```\n"]))
+            parts.append(_text_block(printed))
         if step["picture"]:
             (chart,) = (output.data for output in outputs if "image/png" in output.get("data", {}))
             pictures[step["picture"]] = small_png(chart["image/png"])
@@ -155,6 +157,27 @@ def rebuilt_tutorial(text: str, folder: Path) -> tuple[str, dict[str, bytes]]:
         return "\n".join(parts)
 
     return STEP.sub(rewrite, text), pictures
+
+
+def rebuilt_page(text: str, folder: Path) -> str:
+    """Run a page's Python in ``folder``, and refresh the outputs that it shows."""
+    namespace = {"__name__": "manual"}
+
+    def rewrite(step: re.Match[str]) -> str:
+        if step["language"] != "python":
+            return step[0]
+        with contextlib.redirect_stdout(io.StringIO()) as printed:
+            exec(step["source"], namespace)
+        pyplot.close("all")
+        return f"{step['code']}\n{_text_block(printed.getvalue())}" if step["printed"] else step[0]
+
+    with contextlib.chdir(folder):
+        return STEP.sub(rewrite, text)
+
+
+def _text_block(printed: str) -> str:
+    lines = (_wrapped(line.rstrip()) for line in printed.splitlines())
+    return "\n".join(["```text", *lines, "```\n"])
 
 
 def _wrapped(line: str) -> str:
@@ -174,12 +197,16 @@ def _python_of(step: re.Match[str]) -> str:
 
 
 def rebuild(path: Path) -> None:
-    """Run one notebook or tutorial, and replace its stored outputs."""
+    """Run one notebook, tutorial or page, and replace its stored outputs."""
     with tempfile.TemporaryDirectory() as folder:
         if path in NOTEBOOKS:
             nbformat.write(rebuilt_notebook(path, Path(folder)), path)
             return
-        text, pictures = rebuilt_tutorial(path.read_text(encoding="utf-8"), Path(folder))
+        text, pictures = path.read_text(encoding="utf-8"), {}
+        if path in PAGES:
+            text = rebuilt_page(text, Path(folder))
+        else:
+            text, pictures = rebuilt_tutorial(text, Path(folder))
     path.write_text(text, encoding="utf-8")
     for link, picture in pictures.items():
         (path.parent / link).write_bytes(picture)
@@ -187,9 +214,9 @@ def rebuild(path: Path) -> None:
 
 if __name__ == "__main__":
     names = tuple(sys.argv[1:]) or ("",)
-    chosen = [path for path in [*NOTEBOOKS, *TUTORIALS] if path.name.startswith(names)]
+    chosen = [path for path in [*NOTEBOOKS, *TUTORIALS, *PAGES] if path.name.startswith(names)]
     if not chosen:
-        sys.exit(f"No notebook or tutorial begins with {' or '.join(names)}.")
+        sys.exit(f"No notebook or page begins with {' or '.join(names)}.")
     for path in chosen:
         print(path.relative_to(PROJECT), flush=True)
         rebuild(path)

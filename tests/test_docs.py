@@ -12,8 +12,10 @@ import typer
 import classifiers
 import regimes
 import strategies
+from notebooks.rebuild import TUTORIALS, rebuilt_page
 from regimes.cli._application import application
 from regimes.cli._settings import TABLES, Settings
+from tests.test_notebooks import STALE, differences
 
 PROJECT = Path(__file__).resolve().parents[1]
 FOLDERS = ("", "docs/", "docs/methods/", "docs/tutorials/")
@@ -33,14 +35,13 @@ def blocks(name, language):
     )
 
 
+# The tutorials run with the notebooks, since they need a shell and draw pictures.
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [name for name in PAGES if blocks(name, "python")])
-def test_python_runs(name, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    namespace = {"__name__": "manual"}
-    for block in blocks(name, "python"):
-        exec(compile(block, name, "exec"), namespace)
-    assert {"regimes", "classifiers", "strategies"} & set(namespace)
+@pytest.mark.parametrize(
+    "name", [name for name in PAGES if blocks(name, "python") and PAGES[name] not in TUTORIALS]
+)
+def test_python_runs_and_prints_what_is_shown(name, tmp_path):
+    assert differences(text_of(name), rebuilt_page(text_of(name), tmp_path)) == [], STALE
 
 
 def test_settings_files_are_valid():

@@ -1,4 +1,4 @@
-"""Write files whole or not at all, never over an input; keep users' text as text in cells."""
+"""Write files whole or not at all, and never over an input."""
 
 import os
 import shutil
@@ -8,10 +8,6 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-
-import pandas as pd
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 @contextmanager
@@ -116,15 +112,3 @@ def _blaming(path: Path) -> Iterator[None]:
         if error.errno is None:
             raise
         raise OSError(error.errno, error.strerror, str(path)) from error
-
-
-def csv_text(table: pd.DataFrame) -> str:
-    """``table`` without its index as CSV, in which a spreadsheet runs no cell as a formula."""
-    guarded = table.copy()
-    for name in table.select_dtypes(exclude=["number", "bool", "datetime"]).columns:
-        guarded[name] = table[name].astype(object).map(_as_text)
-    return guarded.rename(columns=_as_text).to_csv(index=False, lineterminator="\n")
-
-
-def _as_text(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell

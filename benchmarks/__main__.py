@@ -4,10 +4,11 @@ import argparse
 import contextlib
 import platform
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from types import ModuleType
 
 import psutil
 
@@ -30,22 +31,30 @@ from benchmarks import (
 )
 from benchmarks.tables import mentions
 
-_RACING = (
-    simulation, naive_bayes, regime_models, risk, portfolio, portfolio_risk, sweeps, selection_bias,
-    reading, commands, daily, universe,
-)  # fmt: skip
+_RACING = {
+    "commands": (commands, daily),
+    "universe": (universe,),
+    "accounts": (simulation, portfolio, portfolio_risk, sweeps),
+    "models": (naive_bayes, regime_models, risk, selection_bias),
+    "reading": (reading,),
+}
 _LIBRARIES = (
     "regimes", "numpy", "pandas", "numba", "scipy", "scikit-learn", "matplotlib",
-    "arch", "tsbootstrap", "hmmlearn", "jumpmodels", "vectorbt", "quantstats", "bt",
+    "arch", "tsbootstrap", "hmmlearn", "jumpmodels", "vectorbt", "quantstats", "bt", "skfolio",
 )  # fmt: skip
 
 
 def sections(slow: bool = False, only: tuple[str, ...] = ()) -> dict[str, Callable[[], bool]]:
     """Each section by name. It prints its figures, and says whether they meet their targets."""
-    races = [each for module in _RACING for each in module.RACES]
-    chosen = [each for each in races if mentions(f"{each.work} {each.peer}", only)]
+
+    def races(modules: Iterable[ModuleType]) -> bool:
+        every = [each for module in modules for each in module.RACES]
+        return race.run(
+            [each for each in every if mentions(f"{each.work} {each.peer}", only)], slow
+        )
+
     return {
-        "races": partial(race.run, chosen, slow),
+        **{name: partial(races, modules) for name, modules in _RACING.items()},
         "first-report": commands.first_and_later_runs,
         "million-paths": simulation.million_paths,
         "limit": simulation.distance_from_limit,
@@ -54,9 +63,9 @@ def sections(slow: bool = False, only: tuple[str, ...] = ()) -> dict[str, Callab
         "universe-scale": universe.run_growth,
         "reading-scale": reading.run_scale,
         "mixture-scale": selection_bias.run_scale,
-        "calls": partial(growth.calls_by_history, only),
-        "commands": partial(growth.commands_by_history, only),
-        "symbols": partial(growth.by_symbols, only),
+        "call-growth": partial(growth.calls_by_history, only),
+        "command-growth": partial(growth.commands_by_history, only),
+        "symbol-growth": partial(growth.by_symbols, only),
     }
 
 
@@ -83,7 +92,7 @@ def main() -> int:
         nargs="+",
         default=(),
         metavar="WORD",
-        help="of races, calls, commands and symbols, the rows that mention one of these",
+        help="of the races and the growth, the rows that mention one of these",
     )
     options = parser.parse_args()
     known = sections(options.slow, tuple(options.only))

@@ -33,11 +33,14 @@ ONE_SYMBOL: dict[str, tuple[str, ...]] = {
     "sample_markets()": (),
     "load_prices(file)": (),
     "load_markets(file)[0]['S0']": (".quality", ".digest", ".is_behind()"),
+    "load_series(file, 'close')": (),
+    "closing_at(prices, '16:00 America/New_York')": (),
     "log_returns(close)": (),
     "directions(returns)": (),
     "realized_volatility(prices)": (),
     "realized_volatility(prices, estimator='yang_zhang')": (),
     "make_detector('quantile')": (".flip_moves(prices)",),
+    "JumpDetector(markets={'other': close[::-1].set_axis(close.index)}).detect(prices)": (),
     "QuantileDetector().detect(prices)": (".spells", *_PLOTTED, ".plot_signal(ax)"),
     "QuantileDetector(lookback=504, hysteresis=0.1).detect(prices)": (),
     "HMMDetector().detect(prices)": (".plot_signal(ax)",),
@@ -119,6 +122,9 @@ ONE_SYMBOL: dict[str, tuple[str, ...]] = {
     "read_returns(returns_file, 'fraction')": (),
     "per_regime(close, labels, {'high': RULES['mean_reversion']})": (),
     "pick_from_past(close, labels)": (),
+    "trade_edges(prices, labels)": (),
+    "backtest(close, position).against()": (),
+    "sweep({'S0': prices}, progress=False).walk_forward('S0', min_years=1)": (),
     "from_probabilities(p_up)": (),
     "check_causal(mean_reversion, close, progress=False)": (),
     "backtest(close, position)": (
@@ -145,6 +151,12 @@ SEVERAL_SYMBOLS: dict[str, tuple[str, ...]] = {
         ".to_html(page)",
     ),
     "Ledger(ledger).update(studied)": (),
+    "study(markets, forecasts={'fall': Question('drawdown')}).forecasts": (),
+    "study(markets).decisions": (),
+    "read_holdings(holdings_file)": (),
+    "forecast_covariance(closes)": (),
+    "forecast_risk(closes, weights=weights)": (".value_at_risk(5)", ".contributions(5)", ".scores"),
+    "forecast_risk(closes, weights=weights).replay(close.index[600], close.index[700])": (),
     "classic_study(markets)": (),
     "sweep(markets, progress=False)": (".plot(ax)", ".save(folder / 'sweep.csv')"),
     "backtest(close, positions)": (".intervals(progress=False)", ".by_year()", ".plot(ax)"),
@@ -160,7 +172,7 @@ SEVERAL_SYMBOLS: dict[str, tuple[str, ...]] = {
     "deflated_sharpe(table)": (),
     "overfitting_probability(table)": (),
 }
-COMMANDS = ("report", "today", "risk", "backtest", "classic", "sweep", "fetch")
+COMMANDS = ("report", "today", "risk", "forecast", "backtest", "classic", "sweep", "fetch")
 
 
 class Inputs:
@@ -201,7 +213,11 @@ class Inputs:
             for symbol, prices in self.markets.items():
                 yahoo.serve(symbol, prices)
             return yahoo.command(self.folder, name, *self.symbols)
-        out = [] if name in ("today", "risk") else ["--out", tempfile.mkdtemp(dir=self.folder)]
+        out = (
+            []
+            if name in ("today", "risk", "forecast")
+            else ["--out", tempfile.mkdtemp(dir=self.folder)]
+        )
         return regimes_command(name, *self.files, *out)
 
     @cached_property
@@ -221,6 +237,16 @@ class Inputs:
     @cached_property
     def returns_file(self) -> Path:
         self.earned.rename("return").to_csv(path := self.folder / "returns.csv")
+        return path
+
+    @cached_property
+    def weights(self) -> dict[str, float]:
+        return dict.fromkeys(self.symbols, 1 / len(self.symbols))
+
+    @cached_property
+    def holdings_file(self) -> Path:
+        held = pd.DataFrame({"symbol": [*self.symbols, "cash"], "quantity": 10})
+        held.to_csv(path := self.folder / "holdings.csv", index=False)
         return path
 
     @property

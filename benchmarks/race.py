@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from benchmarks.tables import header, row
 
-_TURNS = 5
+_MOST_TURNS, _RACE_SECONDS = 5, 12  # after a first run, and one turn at least
 _TURN_SECONDS, _MOST_RUNS_A_TURN = 0.4, 5  # a quick call is run again and again
 
 
@@ -44,10 +44,13 @@ def timed(call: Callable[[], Any]) -> Timed:
 
 
 def best_times(*calls: Callable[[], Any]) -> list[Timed]:
-    """The fastest run of each, after a warm-up. They take turns, as a machine's speed drifts."""
-    answers = [call() for call in calls]
-    turns = [[_turn(call) for call in calls] for _ in range(_TURNS)]
-    return list(map(Timed, map(min, zip(*turns, strict=True)), answers))
+    """The fastest run of each. They take turns, as a machine's speed drifts."""
+    enough = time.perf_counter() + _RACE_SECONDS
+    first = [timed(call) for call in calls]
+    turns = [[each.seconds for each in first], [_turn(call) for call in calls]]
+    while len(turns) <= _MOST_TURNS and time.perf_counter() < enough:
+        turns.append([_turn(call) for call in calls])
+    return [Timed(min(times), each.answer) for each, *times in zip(first, *turns, strict=True)]
 
 
 def _turn(call: Callable[[], Any]) -> float:

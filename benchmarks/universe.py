@@ -5,6 +5,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from _regimes_base.inference import SIGNIFICANCE, holm, newey_west
 from benchmarks.commands import against_a_tear_sheet, results_of_report
 from benchmarks.markets import HAS_DATA, STOCKS
 from benchmarks.processes import measure, output_of, regimes_command, scratch
+from benchmarks.race import Race
 from benchmarks.tables import header, row
 
 MOST_MEGABYTES = 4_000
@@ -94,16 +96,31 @@ def _has_each_risk(results: str) -> bool:
     return sum(row["value_at_risk"] is not None for row in json.loads(results)["today"]) > 490
 
 
+def _today_with_a_ledger() -> str:
+    (ledger := scratch() / "stocks.db").unlink(missing_ok=True)
+    return _today("--ledger", ledger)
+
+
+def _has_each_line(printed: str) -> bool:
+    return printed.count("\n") > 490
+
+
+def _command(
+    work: str,
+    sheets: int,
+    ours: Callable[[], str],
+    is_right: Callable[[str], bool] = _has_each_line,
+) -> Race:
+    return against_a_tear_sheet(f"`regimes {work}`, 495 stocks", 1 / sheets, ours, is_right)
+
+
 RACES = [
-    against_a_tear_sheet(
-        "`regimes today`, 495 stocks", 1 / 1.5, _today, lambda lines: lines.count("\n") > 495
-    ),
-    against_a_tear_sheet(
-        "`regimes today --json`, 495 stocks", 1 / 1.5, partial(_today, "--json"), _has_each_risk
-    ),
-    against_a_tear_sheet(
-        "`regimes report`, 495 stocks", 1 / 4, lambda: results_of_report(_stocks()), _has_each_risk
-    ),
+    _command("today", 2, _today),
+    _command("today --json", 2, partial(_today, "--json"), _has_each_risk),
+    _command("today --ledger", 2, _today_with_a_ledger),
+    _command("today --portfolio", 2, partial(_today, "--portfolio")),
+    _command("report", 3, lambda: results_of_report(_stocks()), _has_each_risk),
+    _command("backtest", 3, lambda: output_of(regimes_command("backtest", _stocks()))),
 ]
 
 

@@ -18,6 +18,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make a million lasting objects, which the collector would walk again and again.
     gc.set_threshold(200_000)
+    gc.disable()  # until the command is imported
     allow_forks()
     try:
         app = application(sys.argv[1:])

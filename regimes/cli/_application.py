@@ -42,7 +42,7 @@ _COMMANDS = (
     Command(
         "backtest",
         "Backtest one rule or a portfolio; write its series, metrics and checks.",
-        (*_RULE, flags.BENCHMARK, *_SIMULATION, flags.WORKERS),
+        (*_RULE, flags.BENCHMARK, *_SIMULATION, flags.UNIVERSE),
     ),
     Command(
         "classic",

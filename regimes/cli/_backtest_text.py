@@ -8,6 +8,7 @@ from _regimes_base.figures import FIGURES, heading, with_interval, written
 from regimes.report.sentences import _findings as findings
 from regimes.report.sentences import _formats as formats
 from regimes.report.sentences import _setup as setup
+from regimes.report.sentences._universe import left_out
 from regimes.research._document import Document, Row
 
 from . import _verdict_text as verdicts
@@ -119,7 +120,8 @@ def _print_a_line_each(document: Document, bar: str) -> None:
         for row in rows
     )
     table(lines, minor=(verdicts.IN_A_YEAR, "Worst\ndrawdown", verdicts.CHANCE_OF_A_GAIN))
-    say(f"{verdicts.key(bar, _rules(document))} The files have every interval and check.", "dim")
+    in_files = left_out(document.settings) or "The files have every interval and check."
+    say(f"{verdicts.key(bar, _rules(document))} {in_files}", "dim")
 
 
 def _print_verdict(verdict: Row, bar: str) -> None:

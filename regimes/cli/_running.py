@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import inspect
 import logging
 import sys
@@ -80,6 +81,9 @@ def _run(command: str, given: dict[str, Any]) -> Status:
 
         usage_errors = (SettingsError,)
         module = import_module(f"{__package__}.commands._{command}")
+        if not gc.isenabled():
+            gc.freeze()
+            gc.enable()
         own = {name: given.pop(name) for name in list(inspect.signature(module.run).parameters)[1:]}
         settings = read_settings(given.pop("config"), **given)
         return module.run(settings, **own)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from _regimes_base.writing import csv_text
+from _regimes_base.csv_text import csv_text
 from regimes.data.holdings._valuation import AccountValue
 
 _FRACTION = 1e-6  # of a share: the finest that brokers trade

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from _regimes_base.writing import check_outputs, csv_text, encoded, write_together
+from _regimes_base.csv_text import csv_text
+from _regimes_base.writing import check_outputs, encoded, write_together
 from regimes.research._document import Document, Row
 from regimes.research.sections._all import TABLES
 

@@ -1,6 +1,7 @@
 """The results of ``regimes backtest``: the same tables for one symbol's account or a portfolio."""
 
 import logging
+import math
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,11 +14,19 @@ from strategies.accounts import Account
 from strategies.portfolios import plot_weights
 
 from ._document import Document, provenance
-from ._inputs import Inputs
+from ._inputs import Inputs, attempt_each
 from ._method import Method
 from ._portfolio import TradedPortfolio, labels_known_to_all, leading_market, leading_regimes
 from ._strategy import Strategy
-from ._verdicts import account_row, adjusted_p_values, brief, portfolio_test
+from ._verdicts import (
+    ALL_IN_DETAIL_UP_TO,
+    STRONGEST_IN_DETAIL,
+    account_row,
+    adjusted_p_values,
+    brief,
+    portfolio_test,
+    strongest,
+)
 from ._workers import Workers
 from .sections._section import Charts
 
@@ -39,20 +48,36 @@ class _SymbolResults(NamedTuple):
 
 
 def backtest_document(
-    strategy: Strategy, inputs: Inputs, settings: dict[str, Any], workers: Workers, by_regime: bool
+    strategy: Strategy,
+    inputs: Inputs,
+    settings: dict[str, Any],
+    workers: Workers,
+    by_regime: bool,
+    full: bool,
 ) -> Document:
-    """The strategy's results on each market alone. ``settings`` are stored with them."""
+    """The strategy's results on each market alone. ``settings`` are stored with them.
+
+    Unless ``full``, only the strongest of many markets are bootstrapped, and the settings say so.
+    """
+    full = full or len(inputs.markets) <= ALL_IN_DETAIL_UP_TO
     work = partial(_symbol_results, strategy, by_regime)
-    found, failures = inputs.each(work, workers if strategy.is_built_in else None)
+    shared = workers if strategy.is_built_in else None
+    found, failures = inputs.each(partial(work, full), shared)
     tests = [each.test for each in found.values()]
     adjusted = adjusted_p_values(tests, strategy.n_markets - len(tests))
+    verdicts = pd.DataFrame(
+        {"symbol": symbol, **account_row(test, p, strategy.about)}
+        for symbol, test, p in zip(found, tests, adjusted, strict=True)
+    )
+    if not full:
+        shown = strongest(verdicts)["symbol"].head(STRONGEST_IN_DETAIL).tolist()
+        markets = {symbol: inputs.markets[symbol] for symbol in shown}
+        found |= attempt_each(markets, partial(work, True), shared)[0]
+        settings = settings | {"in_detail": shown, "left_out": ["the metrics' intervals"]}
     tables = {}
     for name in TABLES:
         if name == "verdict":
-            tables[name] = pd.DataFrame(
-                {"symbol": symbol, **account_row(test, p, strategy.about)}
-                for symbol, test, p in zip(found, tests, adjusted, strict=True)
-            )
+            tables[name] = verdicts
         elif parts := {s: each.tables[name] for s, each in found.items() if name in each.tables}:
             stacked = pd.concat(parts, names=["symbol"])
             tables[name] = stacked.reset_index("symbol").reset_index(drop=True)
@@ -99,11 +124,13 @@ def portfolio_document(
     return document.marked(traded.label_causality, traded.rule_causality), charts
 
 
-def _symbol_results(strategy: Strategy, by_regime: bool, market: Market) -> _SymbolResults:
+def _symbol_results(
+    strategy: Strategy, by_regime: bool, with_intervals: bool, market: Market
+) -> _SymbolResults:
     detection = strategy.regimes(market, to_split=by_regime)
     signals = strategy.signals(market, detection)
     account = strategy.backtest(market, signals)
-    tables, test = _account_tables(account, strategy.method, signals.labels, None)
+    tables, test = _account_tables(account, strategy.method, signals.labels, None, with_intervals)
     daily = tables["daily"]
     daily.insert(1, "close", account.close.to_numpy())
     daily.insert(daily.columns.get_loc("return"), "position", account.positions.to_numpy())
@@ -114,10 +141,19 @@ def _symbol_results(strategy: Strategy, by_regime: bool, market: Market) -> _Sym
 
 
 def _account_tables(
-    account: Account, method: Method, labels: pd.Series | None, benchmark: pd.Series | None
+    account: Account,
+    method: Method,
+    labels: pd.Series | None,
+    benchmark: pd.Series | None,
+    with_intervals: bool = True,
 ) -> tuple[dict[str, pd.DataFrame], strategies.EdgeTest]:
-    draws: dict[str, Any] = {"n_paths": method.n_paths, "random_state": method.seed}
-    scrutiny, against = account.scrutinize(), account.against(benchmark, **draws)
+    n_paths, seed = method.n_paths if with_intervals else None, method.seed
+    scrutiny = account.scrutinize()
+    against = account.against(benchmark, n_paths=n_paths, random_state=seed)
+    if n_paths is None:
+        metrics = pd.DataFrame({"estimate": account.metrics, "low": math.nan, "high": math.nan})
+    else:
+        metrics = account.intervals(n_paths=n_paths, random_state=seed)
     daily = pd.DataFrame(
         {
             "return": account.returns,
@@ -126,7 +162,7 @@ def _account_tables(
         }
     )
     tables = {
-        "metrics": account.intervals(**draws).rename_axis("metric").reset_index(),
+        "metrics": metrics.rename_axis("metric").reset_index(),
         "checks": scrutiny.checks.reset_index(),
         "by_year": account.by_year().reset_index(),
         "benchmark": against.table.assign(unscaled=against.unscaled)

@@ -313,10 +313,14 @@ class SymbolStudy(Result):
 
     def odds_at(self, bars: int) -> RegimeForecast | None:
         """The odds of each regime so many bars on; None without enough history."""
-        if self.risk is None:
-            return None
-        odds = regime_odds(self.detector, self.detection, self.market.prices, self.risk, bars)
-        return odds and odds.scored_from(self._first_odds_scored)
+        if self.risk is not None and bars not in self._odds:
+            odds = regime_odds(self.detector, self.detection, self.market.prices, self.risk, bars)
+            self._odds[bars] = odds and odds.scored_from(self._first_odds_scored)
+        return self._odds.get(bars)
+
+    @cached_property
+    def _odds(self) -> dict[int, RegimeForecast | None]:
+        return {}
 
     @property
     def _first_odds_scored(self) -> int:

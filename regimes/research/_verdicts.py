@@ -17,8 +17,16 @@ from ._document import Row
 
 # Once it is shrunk, a steady result that cannot be told from noise hardly has such a p_now.
 SURE_TODAY = 0.95
+ALL_IN_DETAIL_UP_TO = 25  # symbols
+STRONGEST_IN_DETAIL = 5  # of more than that; each one's charts take half a second
 
 _NO_RETURNS = pd.Series(dtype=float)
+
+
+def strongest(edges: pd.DataFrame) -> pd.DataFrame:
+    """The rows, strongest first. Adjusted p-values often tie at 1, and then t decides."""
+    winning = edges["t"].abs().where(edges["gross_bps"] >= 0, -edges["t"].abs())
+    return edges.assign(weakness=-winning).sort_values(["p_adjusted", "weakness"])
 
 
 def why_untradable(market: Market) -> str:

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from _regimes_base.causality import CAVEATS, Causality
 from _regimes_base.checks import unknown
@@ -22,7 +21,7 @@ from _regimes_base.wording import bar_name, capitalised
 from strategies._curves import headline
 from strategies._inputs import BPS, Floats, Prices, labels_on
 from strategies.engine._intervals import metric_intervals
-from strategies.engine._metrics import metrics_table
+from strategies.engine._metrics import Sums, metrics_from, metrics_table
 from strategies.engine._one_symbol import DailyRecord
 from strategies.engine._terms import Terms
 from strategies.engine._years import Timeline
@@ -95,7 +94,7 @@ class Account(Result):
         level: float = 0.95,
         *,
         same_risk: bool = True,
-        n_paths: int = 2000,
+        n_paths: int | None = 2000,
         random_state: int = 0,
     ) -> Benchmarked:
         """Hold the account against a benchmark, with an interval on each difference.
@@ -109,13 +108,15 @@ class Account(Result):
             Of the intervals, from a stationary bootstrap of both on the same days.
         same_risk : bool
             Mix the benchmark with cash, or lever it, to the account's volatility.
+        n_paths : int or None
+            Of that bootstrap. None leaves out the intervals, which take most of the time.
         """
         name, plain = self._benchmark(benchmark)
         other, leverage = at_the_risk_of(self._record, plain) if same_risk else (plain, 1.0)
         options = self.periods_per_year, level, n_paths, random_state
         table = differences(self._record, other, self._metrics, *options)
         returns = pd.DataFrame({"book": self.returns, "benchmark": other.net})
-        unscaled = self._metrics(plain.sums()).iloc[0][table.index].rename(name)
+        unscaled = self._metrics(plain.sums()).iloc[0].reindex(table.index).rename(name)
         return Benchmarked(table, name, leverage, returns, unscaled)
 
     def plot(self, ax: Axes | None = None, benchmark: Benchmark = None) -> Axes:
@@ -197,17 +198,17 @@ class Account(Result):
         if not members:
             raise ValueError(f"No bar has a {name}: every label is missing.")
 
+        years = np.array([self._timeline.year(days) for days in members]).T
+
         def table(record: DailyRecord) -> pd.DataFrame:
-            means = [newey_west(BPS * record.net[days]) for days in members]
-            daily = pd.DataFrame(
-                [mean.estimate(level) for mean in means],
-                columns=["net_bps", "net_bps_low", "net_bps_high"],
-            )
-            daily.insert(0, "days", [len(days) for days in members])
-            rows = [self._metrics(record.sums(days), days) for days in members]
-            return daily.join(pd.concat(rows, ignore_index=True)).set_axis(
-                groups.categories.rename(name)
-            )
+            means = np.array([newey_west(BPS * record.net[d]).estimate(level) for d in members])
+            sums = Sums(*np.vstack([record.sums(days) for days in members]).T)
+            columns = {
+                "days": [len(days) for days in members],
+                **dict(zip(("net_bps", "net_bps_low", "net_bps_high"), means.T, strict=True)),
+                **metrics_from(sums, self.cost_bps, *years),
+            }
+            return pd.DataFrame(columns, groups.categories.rename(name))
 
         return self._stacked([table(record) for record in self._records()])
 
@@ -274,8 +275,8 @@ class Account(Result):
         close = closes(benchmark)
         return "the benchmark" if close.name in (None, "close") else str(close.name), close
 
-    def _metrics(self, sums: Floats, days: NDArray[np.intp] | slice = slice(None)) -> pd.DataFrame:
-        return metrics_table(sums, self.cost_bps, *self._timeline.year(days))
+    def _metrics(self, sums: Floats) -> pd.DataFrame:
+        return metrics_table(sums, self.cost_bps, *self._timeline.year())
 
     def _stacked(self, tables: list[pd.DataFrame]) -> pd.DataFrame:
         return tables[0] if self.returns.ndim == 1 else pd.concat(tables, keys=self.returns.columns)

@@ -51,6 +51,8 @@ class Benchmarked(Result):
     def conclusion(self) -> str:
         """Whether the Sharpe ratios differ by more than noise."""
         low, high = self.table.loc["sharpe", ["difference_low", "difference_high"]]
+        if np.isnan(low):
+            return f"Not tested against {self.name}"
         if low > 0:
             return f"A higher Sharpe ratio than {self.name}"
         if high < 0:
@@ -83,7 +85,7 @@ def differences(
     metrics: Callable[[Floats], pd.DataFrame],
     periods_per_year: float,
     level: float,
-    n_paths: int,
+    n_paths: int | None,
     random_state: int,
 ) -> pd.DataFrame:
     """The table of a :class:`Benchmarked`, from a stationary bootstrap of both on the same days."""
@@ -91,7 +93,7 @@ def differences(
     own, other = (metrics(each.sums())[_COMPARED].iloc[0] for each in (record, benchmark))
     table = pd.DataFrame({"book": own, "benchmark": other}).rename_axis("metric")
     table["difference"] = _less(table["book"], table["benchmark"])
-    if n_days < FEWEST_DAYS:
+    if n_paths is None or n_days < FEWEST_DAYS:
         return table.assign(difference_low=np.nan, difference_high=np.nan)
     # Blocks of a quarter: timing earns or loses over whole spells, which short blocks break up.
     # Fewer than twenty blocks, though, are too much alike.

@@ -31,20 +31,25 @@ def deviation(total: Floats, squares: Floats, days: Floats | int) -> Floats:
         return np.sqrt(np.where(variance <= 1e-9 * squares / days + 1e-28, 0.0, variance))
 
 
-def annual_ratio(total: Floats, risk: Floats, days: Floats | int, periods: float) -> Floats:
+def annual_ratio(
+    total: Floats, risk: Floats, days: Floats | int, periods: Floats | float
+) -> Floats:
     """The mean return over its risk, annualised; undefined where there was no risk."""
     return _share(total * np.sqrt(periods), days * np.where(risk > 1e-14, risk, 0.0))
 
 
 def metrics_from(
-    sums: Sums, cost_bps: Floats | float, periods: float, pace: float | None = None
+    sums: Sums,
+    cost_bps: Floats | float,
+    periods: Floats | float,
+    pace: Floats | float | None = None,
 ) -> dict[str, Floats]:
     """Every metric of :func:`strategies.backtest`, by name. The last two are a :class:`Year`."""
-    days = np.where(sums.days > 0, sums.days, np.nan)
+    days, pace = np.where(sums.days > 0, sums.days, np.nan), periods if pace is None else pace
     spread = deviation(sums.excess, sums.excess_squared, days)
     downside = np.sqrt(sums.shortfall_squared / days)
     with np.errstate(over="ignore"):
-        cagr = np.where(sums.days > 0, sums.growth ** ((pace or periods) / days) - 1, np.nan)
+        cagr = np.where(sums.days > 0, sums.growth ** (pace / days) - 1, np.nan)
     return {
         "total_return": sums.growth - 1,
         "cagr": cagr,
@@ -64,7 +69,8 @@ def metrics_table(
     sums: Floats, cost_bps: float, periods: float, pace: float | None = None
 ) -> pd.DataFrame:
     """A row of metrics for each row of :class:`Sums`."""
-    return pd.DataFrame(metrics_from(Sums(*sums.T), cost_bps, periods, pace))
+    metrics = metrics_from(Sums(*sums.T), cost_bps, periods, pace)
+    return pd.DataFrame(np.column_stack(list(metrics.values())), columns=list(metrics))
 
 
 def _share(part: Floats, whole: Floats) -> Floats:

@@ -77,6 +77,7 @@ class MeanToday(NamedTuple):
         return found
 
 
+# These kernels avoid the methods max, min and sum, for which numba would import SciPy's BLAS.
 @kernel
 def _mix(sums: Floats, prior: float, parts: Floats) -> None:
     """Each part's weight, and its first two moments times that. The first has no break.
@@ -94,7 +95,7 @@ def _mix(sums: Floats, prior: float, parts: Floats) -> None:
         early, late = sums[day - 1], total - sums[day - 1]
         fits[place] = 0.5 * (early * early / (day + prior) + late * late / (n - day + prior))
     steady = 0.5 * total * total / (n + prior)
-    highest = max(steady, fits.max())
+    highest = max(steady, max(fits))
     _add(parts, 0, math.exp(steady - highest) * math.sqrt(prior / (n + prior)), total, n + prior)
     a_run = -(-n_breaks // _MOST_RUNS)
     for start in range(0, n_breaks, a_run):
@@ -129,9 +130,11 @@ def _below(weights: Floats, means: Floats, deviations: Floats, x: float) -> tupl
 @kernel
 def _invert(weights: Floats, means: Floats, deviations: Floats, chances: Floats) -> None:
     """Turn ``chances`` into quantiles, by Newton's steps inside a bracket."""
-    reach, centre = 9 * deviations.max(), (weights * means).sum()
+    reach, centre = 9 * max(deviations), 0.0
+    for part in range(len(weights)):
+        centre += weights[part] * means[part]
     for place in range(len(chances)):
-        low, high, x = means.min() - reach, means.max() + reach, centre
+        low, high, x = min(means) - reach, max(means) + reach, centre
         for _ in range(100):
             chance, density = _below(weights, means, deviations, x)
             miss = chance - chances[place]

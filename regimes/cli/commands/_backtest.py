@@ -68,4 +68,5 @@ def _document(settings: Settings, strategy: Strategy, inputs: Inputs) -> Documen
         ):
             say("Costs, delay and fill are a rule's. Your returns are taken as they are.", "dim")
         return Document(stored, provenance(inputs.markets, settings.seed), {}, {})
-    return backtest_document(strategy, inputs, stored, settings.workers, bool(settings.detector))
+    by_regime = bool(settings.detector)
+    return backtest_document(strategy, inputs, stored, settings.workers, by_regime, settings.full)

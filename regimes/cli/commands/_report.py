@@ -1,6 +1,7 @@
 """``regimes report``: the whole study."""
 
 from contextlib import ExitStack
+from functools import partial
 
 import pandas as pd
 
@@ -15,7 +16,7 @@ from regimes.daily._ledger import Ledger
 from regimes.data import _calendars as calendars
 from regimes.report import _files as files
 from regimes.report._study import Study
-from regimes.report.charts._workers import drawing_workers
+from regimes.report.charts._figures import load_matplotlib
 from regimes.report.sentences import _findings as findings
 from regimes.research._method import SettingsError
 from regimes.research._policies import DEFAULT_STRATEGY
@@ -25,14 +26,15 @@ def run(settings: Settings) -> Status:
     check_out(settings, *files.STUDY_FILES)
     strategy, ledger = chosen_strategy(settings, DEFAULT_STRATEGY), _ledger(settings)
     with ExitStack() as drawing:
-        drawer = drawing.enter_context(drawing_workers(settings.jobs, 1))  # it starts as we read
+        drawers = partial(settings.workers.drawing, prepare=load_matplotlib)
+        drawer = drawing.enter_context(drawers(1))  # it starts as we read
         inputs, holdings = with_holdings(settings)
         if is_many := findings.is_many(inputs.markets):
             drawing.close()  # its threads would keep the study from forking
         study = Study.of(inputs, strategy, settings.workers, holdings)
         if is_many:
             study.document(full=settings.full)
-            drawer = drawing.enter_context(drawing_workers(settings.jobs, len(study.parts)))
+            drawer = drawing.enter_context(drawers(len(study.parts)))
         more = split_returns(settings, strategy, inputs)[0] | _orders(settings, study)
         if ledger is not None:
             more["live"] = ledger.against_backtest(markets=inputs.markets.values())

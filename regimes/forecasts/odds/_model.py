@@ -156,7 +156,7 @@ class OddsModel:
         table[~self._usable] = np.nan
         return table
 
-    @property
+    @cached_property
     def rival(self) -> int:
         """The likeliest regime at the last day's horizon, other than its own."""
         latest = self.probabilities[-1]

@@ -32,16 +32,14 @@ from regimes.report.sentences import _setup as setup
 from regimes.report.sentences import _universe as universe
 from regimes.report.sentences._conclusions import headlines
 from regimes.research._document import Document
-from regimes.research._verdicts import FEWEST_DAYS
+from regimes.research._verdicts import ALL_IN_DETAIL_UP_TO as ALL_IN_DETAIL_UP_TO
+from regimes.research._verdicts import FEWEST_DAYS, STRONGEST_IN_DETAIL
 from regimes.research.sections._section import Charts
 
 from . import _answers as answers
 from . import _overview as overview
 from ._account import AccountView
 from ._symbols import by_symbol
-
-ALL_IN_DETAIL_UP_TO = 25
-STRONGEST_IN_DETAIL = 5  # of more symbols than that; each one's charts take half a second
 
 _DEFAULT_TITLE = "Mean reversion or follow-through?"
 

@@ -9,6 +9,7 @@ from _regimes_base.wording import expectation
 from regimes.data._instruments import is_price_index
 from regimes.research._document import Document, Row
 from regimes.research._verdicts import FEWEST_DAYS, SURE_TODAY, VERDICTS
+from regimes.research._verdicts import strongest as strongest
 
 from ._formats import capitalised, count, listed, number, rule_name, signed, span
 
@@ -209,12 +210,6 @@ def _what_to_expect(rows: list[Row], bar: str) -> str:
         for row in rows
     ]
     return f" Expect {listed(each)}."
-
-
-def strongest(edges: pd.DataFrame) -> pd.DataFrame:
-    """The rows, strongest first. Adjusted p-values often tie at 1, and then t decides."""
-    winning = edges["t"].abs().where(edges["gross_bps"] >= 0, -edges["t"].abs())
-    return edges.assign(weakness=-winning).sort_values(["p_adjusted", "weakness"])
 
 
 def cautions(document: Document) -> list[str]:

@@ -10,8 +10,8 @@ from _regimes_base.inference import SIGNIFICANCE
 from _regimes_base.series import price_table
 from regimes.data import Market
 from regimes.research._document import Row
-from regimes.research._executor import Scheduler, run_tasks
 from regimes.research._verdicts import verdict_columns, why_untradable
+from regimes.research._workers import Workers
 from strategies.evidence import RuleOnMarket
 
 from ._batches import VARIANT_KEYS, Batch, Outcome
@@ -58,8 +58,7 @@ def add_verdicts(
     table: pd.DataFrame,
     outcomes: Mapping[Batch, Outcome],
     markets: Mapping[str, Market],
-    n_jobs: int | None,
-    scheduler: Scheduler,
+    workers: Workers,
 ) -> pd.DataFrame:
     """``table``, whose rows are those of ``outcomes``, with the verdict and what to expect."""
     p_gross, start = table["p_gross"].to_numpy(), 0
@@ -75,7 +74,7 @@ def add_verdicts(
             rows.append(start + own)
         start += len(evidence.t)
     long = is_judged.sum() > _CANDIDATES_FOR_PROCESSES
-    done = run_tasks(tasks, n_jobs, scheduler, long=long)
+    done = workers.run(tasks, long=long)
     judged = pd.concat(pd.DataFrame(found, rows[place]) for place, found in done)
     unjudged = {"p_gross": table["p_gross"], "verdict": "none", "reason": _WITHIN_LUCK}
     return table.assign(**judged.reindex(table.index).fillna(unjudged | {"passes_by": ""}))

@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from _regimes_base.checks import unknown
+from _regimes_base.csv_text import csv_text
 from _regimes_base.inference import SIGNIFICANCE
 from _regimes_base.results import Result
 from _regimes_base.series import periods_per_year
 from _regimes_base.wording import bar_name, never_certain
-from _regimes_base.writing import check_outputs, csv_text, replacing
+from _regimes_base.writing import check_outputs, replacing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -12,11 +12,11 @@ from _regimes_base.checks import known_name, whole_number
 from _regimes_base.clock import ClockLike
 from _regimes_base.progress import track
 from _regimes_base.series import periods_per_year
-from _regimes_base.threads import thread_count
 from _regimes_base.wording import bar_count
 from regimes import __version__
 from regimes.data import Market, load_markets
 from regimes.data._sources import Source
+from regimes.research._cluster import Scheduler
 from regimes.research._context import (
     NO_FORECAST_TO_TELL,
     ImpliedSources,
@@ -24,10 +24,10 @@ from regimes.research._context import (
     in_context,
     is_given,
 )
-from regimes.research._executor import Scheduler, run_tasks
 from regimes.research._inputs import Inputs, Sources, files_among, listed
 from regimes.research._method import SettingsError
 from regimes.research._rules import SIZINGS, require_target
+from regimes.research._workers import Workers
 from strategies.evidence import FEWEST_RESAMPLES, MIN_DAYS, MOST_RESAMPLES, cross_validate
 
 from ._batches import Batch, Outcome, join, plan, shared_weights
@@ -132,7 +132,7 @@ def sweep(
     >>> print(result.conclusion)
     No edge: of 16 variants tried, none beats both cash and the market's drift by more than ...
     """
-    thread_count(n_jobs)  # refuses a bad value before any download
+    workers = Workers(n_jobs, scheduler)  # refuses a bad value before any download
     random_state = whole_number("random_state", random_state, 0)
     size_by, sources = known_name("size_by", size_by, SIZINGS), listed(sources)
     n_sources = len(sources) if isinstance(sources, list | tuple | Mapping) else 1
@@ -163,12 +163,12 @@ def sweep(
 
     batches = list(plan(markets, firsts, expanded, n_resamples, random_state, hindsight, size_by))
     store = None if checkpoint is None else Checkpoint(checkpoint, markets)
-    done, resumed, faults = _evaluate(batches, store, n_jobs, scheduler, progress)
+    done, resumed, faults = _evaluate(batches, store, workers, progress)
     failures |= faults
     if not done:
         raise _nothing_to_sweep(failures)
     family = join(list(done.values()))
-    table = add_verdicts(tabulate(expanded, done, family), done, markets, n_jobs, scheduler)
+    table = add_verdicts(tabulate(expanded, done, family), done, markets, workers)
     if hindsight:
         table["hindsight"] = True
     notices += [f"{name}: {text}" for name, market in markets.items() for text in market.warnings]
@@ -198,8 +198,7 @@ def sweep(
 def _evaluate(
     batches: list[Batch],
     store: Checkpoint | None,
-    n_jobs: int | None,
-    scheduler: Scheduler,
+    workers: Workers,
     progress: bool,
 ) -> tuple[dict[Batch, Outcome], int, dict[str, str]]:
     """The outcomes, how many variants were in the store, and each symbol's first fault."""
@@ -210,7 +209,7 @@ def _evaluate(
     try:
         if pending:
             shared_weights(*pending[0].resampling)  # once, before the threads all ask for them
-        with closing(run_tasks(pending, n_jobs, scheduler, long=long)) as finished:
+        with closing(workers.run(pending, long=long)) as finished:
             for place, (outcome, fault) in track(finished, len(pending), "Sweeping", progress):
                 outcomes[pending[place]] = outcome
                 if fault:

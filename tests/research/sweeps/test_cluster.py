@@ -47,7 +47,7 @@ def test_the_same_bits_on_dask_though_a_worker_is_killed(
 
 @pytest.mark.slow
 def test_a_scheduler_that_does_not_answer_is_named(markets, monkeypatch):
-    monkeypatch.setattr("regimes.research._executor._CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("regimes.research._cluster._CONNECT_SECONDS", 0.3)
     with socket.socket() as ours:  # bound, so that nothing else can answer on this port
         ours.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
@@ -64,7 +64,7 @@ def test_without_dask_the_extra_is_named(markets, monkeypatch):
 @pytest.mark.slow
 def test_losing_every_worker_is_said_and_ends_the_wait(cluster, markets, grid, monkeypatch, caplog):
     address, workers = cluster
-    monkeypatch.setattr("regimes.research._executor._PATIENCE_SECONDS", 1)
+    monkeypatch.setattr("regimes.research._cluster._PATIENCE_SECONDS", 1)
     submit = distributed.Client.submit
 
     def kill_then_submit(*arguments, **options):

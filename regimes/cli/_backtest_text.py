@@ -120,7 +120,8 @@ def _print_a_line_each(document: Document, bar: str) -> None:
         for row in rows
     )
     table(lines, minor=(verdicts.IN_A_YEAR, "Worst\ndrawdown", verdicts.CHANCE_OF_A_GAIN))
-    in_files = left_out(document.settings) or "The files have every interval and check."
+    in_files = left_out(document.settings, "the metrics' intervals")
+    in_files = in_files or "The files have every interval and check."
     say(f"{verdicts.key(bar, _rules(document))} {in_files}", "dim")
 
 

@@ -73,7 +73,7 @@ def backtest_document(
         shown = strongest(verdicts)["symbol"].head(STRONGEST_IN_DETAIL).tolist()
         markets = {symbol: inputs.markets[symbol] for symbol in shown}
         found |= attempt_each(markets, partial(work, True), shared)[0]
-        settings = settings | {"in_detail": shown, "left_out": ["the metrics' intervals"]}
+        settings = settings | {"in_detail": shown, "left_out": ["intervals"]}
     tables = {}
     for name in TABLES:
         if name == "verdict":

@@ -51,7 +51,7 @@ class Benchmarked(Result):
     def conclusion(self) -> str:
         """Whether the Sharpe ratios differ by more than noise."""
         low, high = self.table.loc["sharpe", ["difference_low", "difference_high"]]
-        if np.isnan(low):
+        if self.table["difference_low"].isna().all():
             return f"Not tested against {self.name}"
         if low > 0:
             return f"A higher Sharpe ratio than {self.name}"

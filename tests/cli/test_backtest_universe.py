@@ -25,7 +25,7 @@ def test_only_the_intervals_of_the_weaker_symbols_are_left_out(tmp_path, monkeyp
         return " ".join(printed.split()), tables
 
     (said, brief), (said_in_full, full) = run("brief"), run("full", "--full")
-    assert "only for the 5 strongest symbols. Add --full" in said
+    assert "intervals are computed only for the 5 strongest. Add --full" in said
     assert "--full" not in said_in_full
     assert brief.keys() == full.keys() >= {"daily", "by_year", "checks", *INTERVALS}
     verdicts = full["verdict"].sort_values(["p_adjusted", "t"], ascending=[True, False])

@@ -55,12 +55,13 @@ def shares(rows: list[Row]) -> str:
     return f"Of the {symbols} on {rows[0]['date']:%Y-%m-%d}, {listed(each)}."
 
 
-def left_out(settings: Mapping[str, Any]) -> str:
+def left_out(
+    settings: Mapping[str, Any], what: str = "the checks, simulations and forecasts' records"
+) -> str:
     """What was computed only for the symbols shown in detail; "" if nothing was left out."""
     if (shown := settings.get("in_detail")) is None:
         return ""
     whose = f"computed only for the {len(shown)} strongest" if shown else "left out"
     return (
-        f"With this many symbols, the checks, simulations and forecasts' records are {whose}. "
-        "Add --full to compute them for every symbol."
+        f"With this many symbols, {what} are {whose}. Add --full to compute them for every symbol."
     )

@@ -1,7 +1,6 @@
 """The results of ``regimes backtest``: the same tables for one symbol's account or a portfolio."""
 
 import logging
-import math
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -150,10 +149,7 @@ def _account_tables(
     n_paths, seed = method.n_paths if with_intervals else None, method.seed
     scrutiny = account.scrutinize()
     against = account.against(benchmark, n_paths=n_paths, random_state=seed)
-    if n_paths is None:
-        metrics = pd.DataFrame({"estimate": account.metrics, "low": math.nan, "high": math.nan})
-    else:
-        metrics = account.intervals(n_paths=n_paths, random_state=seed)
+    metrics = account.intervals(n_paths=n_paths, random_state=seed)
     daily = pd.DataFrame(
         {
             "return": account.returns,

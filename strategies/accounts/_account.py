@@ -132,7 +132,7 @@ class Account(Result):
         self,
         level: float = 0.95,
         *,
-        n_paths: int = 2000,
+        n_paths: int | None = 2000,
         block: float | None = None,
         random_state: int = 0,
         n_jobs: int | None = None,
@@ -143,10 +143,11 @@ class Account(Result):
         A day is resampled whole: its return, its position and its trading. ``block`` is by
         default long enough for turbulence and holdings to keep their runs, and the volatility's
         interval then also allows for storms that this history lacks. Intervals widen where the
-        blocks are few.
+        blocks are few. With ``n_paths=None`` there are only the estimates.
         """
         n_rules = 1 if self.metrics.ndim == 1 else len(self.metrics)
-        check_size(n_paths, len(self.close) - 1, n_rules)
+        if n_paths is not None:
+            check_size(n_paths, len(self.close) - 1, n_rules)
         options = level, n_paths, block, random_state, n_jobs, progress
         return self._stacked(
             [metric_intervals(record, self._metrics, *options) for record in self._records()]

@@ -28,7 +28,7 @@ def metric_intervals(
     record: DailyRecord,
     metrics: Callable[[Floats], pd.DataFrame],
     level: float,
-    n_paths: int,
+    n_paths: int | None,
     block: float | None,
     random_state: int,
     n_jobs: int | None,
@@ -36,11 +36,14 @@ def metric_intervals(
 ) -> pd.DataFrame:
     """Each metric's estimate, low and high. ``metrics`` makes a row of them from a row of sums."""
     bounds, n_days = tails(level), len(record.net)
+    estimate = metrics(record.sums()).iloc[0]
+    if n_paths is None:
+        return pd.DataFrame({"estimate": estimate, "low": np.nan, "high": np.nan})
     random = generator(random_state)
     length = block_length(record) if block is None else block
     draws = Resampler.of(n_days, n_paths, length, random_state=random)
     sums = resampled_sums([record], draws, n_jobs, progress)[0]
-    estimate, paths = metrics(record.sums()).iloc[0], metrics(sums)
+    paths = metrics(sums)
     low, high = paths.quantile(_expanded(bounds[1], n_days, draws.block)).to_numpy()
     table = pd.DataFrame({"estimate": estimate, "low": low, "high": high})
     if block is None and n_days >= _FEWEST_DAYS:

@@ -121,6 +121,25 @@ def test_a_stored_ledger_of_format_2_opens_whole_and_carries_on(job, options):
     assert job.ledger.corrections().empty
 
 
+@pytest.mark.parametrize(
+    ("options", "stored"),
+    [
+        ("--rule follow-through", "Follow through, in equal shares, traded at every close"),
+        (
+            "--rule rsi --window 3 --band 0.05 --rebalance monthly",
+            "Rsi(window=3), in equal shares, traded when 5 points off, looking monthly",
+        ),
+    ],
+)
+def test_a_portfolios_record_goes_on_from_the_label_of_format_2(job, options, stored):
+    job.evening(PRICES[:350], f"--portfolio {options}")
+    label = f"{stored}, of x, 1 bp a trade, delay 0"
+    query(job.ledger, "DROP TRIGGER keep_models_from_update")
+    query(job.ledger, f"UPDATE models SET name = '{label}', label = '{label}' WHERE role = 'book'")
+    job.evening(PRICES[:351], f"--portfolio {options}")
+    assert query(job.ledger, "SELECT label FROM models WHERE role = 'book'") == [(label,)]
+
+
 def in_processes(*works):
     jobs = [multiprocessing.get_context("fork").Process(target=work) for work in works]
     for each in jobs:

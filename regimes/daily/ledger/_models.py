@@ -10,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from _regimes_base.wording import capitalised, rule_name
+
 from ._database import days_of, insert, places_in
 from ._markets import unused_name
 from ._statements import ModelIdentity
@@ -24,6 +26,7 @@ _FORMER_WORDS = {
     ", in shares of equal risk": ", in weights of equal risk",
     ", in fixed shares": ", in fixed weights",
     "The weights of ": "Weighted by your function ",
+    " points off, looking ": " points off, checked ",
 }
 
 
@@ -95,7 +98,14 @@ def portfolio_label(database: sqlite3.Connection, label: str, members: set[int])
 def _in_todays_words(label: str) -> str:
     for former, words in _FORMER_WORDS.items():
         label = label.replace(former, words)
-    return label
+    label = re.sub(r"(?<=, traded when )(?=\d)", "a weight is ", label)
+    return re.sub(r"^.*?(?=, (in|by the regimes of) )", _rule_in_todays_words, label)
+
+
+def _rule_in_todays_words(found: re.Match[str]) -> str:
+    """A portfolio's label starts with its rule, once spelt as in "Rsi(window=3)"."""
+    rule = found[0][:1].lower() + found[0][1:]
+    return capitalised(rule_name(rule.replace("follow through", "follow_through")))
 
 
 def _is_revision(model: ModelIdentity, different: float) -> bool:

@@ -19,10 +19,14 @@ def bar_name(periods_per_year: float) -> str:
     return next(near, "bar")
 
 
+def counted(amount: float, noun: str) -> str:
+    """Such as "1 day" and "1,200 days"."""
+    return f"{amount:,.0f} {noun}{'' if amount == 1 else 's'}"
+
+
 def bar_count(count: int, periods_per_year: float) -> str:
     """Such as "1 day" or "1,040 weeks"."""
-    name = bar_name(periods_per_year)
-    return f"1 {name}" if count == 1 else f"{count:,} {name}s"
+    return counted(count, bar_name(periods_per_year))
 
 
 def rule_name(rule: object) -> str:

@@ -19,8 +19,3 @@ def listing(names: list[str], most: int = 8) -> str:
     """The first few of ``names``, for a message."""
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(quoted(name) for name in names[:most]) + more
-
-
-def counted(number: int, noun: str) -> str:
-    """Such as "1 row" or "1,200 rows"."""
-    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"

@@ -10,11 +10,11 @@ import pandas as pd
 
 from _regimes_base.frames import PARSED_DATES
 from _regimes_base.reading.adjustment import adjusted, ruined_at
-from _regimes_base.reading.errors import DataError, counted
+from _regimes_base.reading.errors import DataError
 from _regimes_base.reading.late_closes import closed_at_next_open, first_late_close
 from _regimes_base.series import SAME_PRICE, periods_per_year
 from _regimes_base.units import refuse_gross_returns
-from _regimes_base.wording import bar_count
+from _regimes_base.wording import bar_count, counted
 
 from ._repairs import REDATED, filled_holidays, filled_weekends, holiday_notice, without_bad_ticks
 

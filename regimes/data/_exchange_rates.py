@@ -9,8 +9,9 @@ import pandas as pd
 
 from _regimes_base.clock import closing_at, known
 from _regimes_base.currencies import in_currency, whole_unit
-from _regimes_base.reading.errors import DataError, counted
+from _regimes_base.reading.errors import DataError
 from _regimes_base.series import day_name
+from _regimes_base.wording import counted
 
 from ._errors import UnknownTickerError
 from ._instruments import untradable_kind

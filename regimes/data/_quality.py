@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from _regimes_base.bars import MISSING_OPENS, STALE_OPENS, described, false_opens
-from _regimes_base.reading.errors import counted
 from _regimes_base.series import (
     TRADING_DAYS,
     bars_off_their_close,
@@ -15,7 +14,7 @@ from _regimes_base.series import (
     periods_per_year,
     unedited_table,
 )
-from _regimes_base.wording import bar_count, capitalised
+from _regimes_base.wording import bar_count, capitalised, counted
 
 from . import _calendars as calendars
 from ._calendars import EVERY_DAY, RECENT_BARS, sessions

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from _regimes_base.clock import sessions
-from _regimes_base.reading.errors import counted
 from _regimes_base.series import is_slower_than_daily
+from _regimes_base.wording import counted
 
 from ._calendars import Hours
 

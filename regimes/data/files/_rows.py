@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from _regimes_base.reading.errors import DataError, counted, quoted
+from _regimes_base.reading.errors import DataError, quoted
 from _regimes_base.reading.layout import Layout
 from _regimes_base.reading.names import meaning
 from _regimes_base.reading.numbers import NO_VALUE, Column, matches
 from _regimes_base.reading.tables import Table, as_text
+from _regimes_base.wording import counted
 from regimes.data._bars import Fault
 
 from ._blocks import Block

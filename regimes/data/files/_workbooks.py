@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from _regimes_base.reading.dates import EXCEL_1900, EXCEL_1904
-from _regimes_base.reading.errors import DataError, counted
+from _regimes_base.reading.errors import DataError
 from _regimes_base.reading.tables import Table, as_text, check_size, column_of
+from _regimes_base.wording import counted
 
 from ._headers import find_header, read_top
 

@@ -12,9 +12,10 @@ import pandas as pd
 
 from _regimes_base.currencies import DOLLARS
 from _regimes_base.frames import as_pandas
-from _regimes_base.reading.errors import DataError, counted
+from _regimes_base.reading.errors import DataError
 from _regimes_base.reading.tables import Cells
 from _regimes_base.results import Result
+from _regimes_base.wording import counted
 from regimes.data._exchange_rates import ExchangeRates
 from regimes.data._loading import load_exchange_rates
 from regimes.data._options import ReadOptions, read_options

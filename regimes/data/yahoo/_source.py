@@ -15,7 +15,8 @@ import pandas as pd
 
 from _regimes_base.cache import cache_dir
 from _regimes_base.currencies import in_currency
-from _regimes_base.reading.errors import DataError, counted
+from _regimes_base.reading.errors import DataError
+from _regimes_base.wording import counted
 from regimes.data import _calendars as calendars
 from regimes.data._bars import Cleaned, Fault, Rows, Window, clean_prices
 from regimes.data._errors import UnknownTickerError, YahooError

@@ -23,6 +23,9 @@ RETURN_FIGURES = {
 }
 
 
+count = wording.counted
+
+
 def number(value: float | None, style: str) -> str:
     """``value`` in a format specification, or "n/a" where it is not known."""
     return written(value, style)
@@ -49,11 +52,6 @@ def price(value: float) -> str:
     if value >= 10:
         return f"{value:,.2f}"
     return np.format_float_positional(value, 5, fractional=False, trim="-")
-
-
-def count(amount: float, noun: str) -> str:
-    """Such as "1 day" and "1,200 days"."""
-    return f"{amount:,.0f} {noun}{'' if amount == 1 else 's'}"
 
 
 def rule_name(rule: str | None) -> str:

@@ -32,8 +32,8 @@ def odds(table: pd.DataFrame, name: object, ahead: str, ax: Axes | None) -> Axes
     ax.margins(x=0)
     ax.legend(loc="upper left", ncols=3, fontsize=8, frameon=False, borderaxespad=0.1)
     chance = never_certain(table["probability"].iloc[-1])
-    title = f"P({name} in {ahead}) is {chance}"
-    return charts.finish(ax, title, "Date of the forecast", f"P({name})")
+    title = f"The chance of {name} in {ahead} is {chance}"
+    return charts.finish(ax, title, "Date of the forecast", f"Chance of {name}")
 
 
 def drivers(effects: pd.Series, rival: object, today: object, ax: Axes | None) -> Axes:

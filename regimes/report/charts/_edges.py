@@ -74,7 +74,7 @@ def plot_edges(edges: pd.DataFrame, bars: Mapping[str, str], ax: Axes | None) ->
     if (causality := weakest(*edges["causality"])) in CAVEATS:
         title += f" ({causality})"
     ylabel = f"Regime, {MOST_ROWS} strongest" if len(shown) < len(edges) else "Regime"
-    xlabel = f"Expected bp a {bar} (\N{MULTIPLICATION SIGN}: past mean)"
+    xlabel = f"Expected bp a {bar}; \N{MULTIPLICATION SIGN} is the past"
     return charts.finish(ax, title, xlabel, ylabel)
 
 

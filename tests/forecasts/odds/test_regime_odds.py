@@ -209,7 +209,7 @@ def test_it_draws_prints_and_pickles(odds):
         assert plot(ax) is ax
         ax.figure.savefig(io.BytesIO(), format="svg")
     title = odds.plot(Figure().subplots(), of="low").get_title("left")
-    assert (title, odds.latest["low"].value < 0.005) == ("P(low in 5 days) is under 1%", True)
+    assert title == "The chance of low in 5 days is under 1%" and odds.latest["low"].value < 0.005
     assert "Beats a Markov chain" in repr(pickle.loads(pickle.dumps(odds)))
 
 

@@ -58,11 +58,17 @@ def test_the_first_screen_answers_the_question(sound_page, sample_study):
 
 
 def test_the_next_open_stands_beside_the_close_on_the_same_days(sound_page, sample_study):
-    page = sound_page(sample_study)
+    page, part = sound_page(sample_study), sample_study["S&P 500"]
+    moves = part.close.pct_change()
+    held = (1.0 - 2 * (moves >= 0)) * (part.labels == "high")
+    net = 1e4 * held * moves.shift(-1) - held.diff().abs()
+    at_the_close = net[held != 0]["2018-02-05":].head(113).mean()
+    shown = sample_study.tables["overview"].loc[0, "next_open_as_tested_bps"]
+    assert shown == pytest.approx(at_the_close, abs=0.03)  # the costs of leaving the regime
     for place in ("#verdicts", "#s1 .brief"):
         text = page.inner_text(place).replace("\N{MINUS SIGN}", "-")
-        assert re.search(r"On the 113 days .* made -8.8 bp a day at the close and -7.2 bp", text)
-    assert "as tested on the same 113 days: \N{MINUS SIGN}8.8" in page.inner_text("#s1")
+        assert re.search(f"On the 113 days .* {shown:.1f} bp a day at the close and -7.2 bp", text)
+    assert f"as tested on the same 113 days: \N{MINUS SIGN}{-shown:.1f}" in page.inner_text("#s1")
 
 
 def test_each_chart_and_word_is_explained(sound_page):

@@ -95,4 +95,5 @@ def rises_after(cells: Sequence[Row], bar: str) -> str:
 
 def years(period: str) -> str:
     """A period without its months and days."""
-    return re.sub(r"(?<=\d{4})-\d\d-\d\d", "", period)
+    ends = re.sub(r"(?<=\d{4})-\d\d-\d\d", "", period).split(" to ")
+    return " to ".join(dict.fromkeys(ends))

@@ -42,14 +42,14 @@ class RegimeTiming(Result):
         The three rules' returns, positions and equity.
     penalties : Series
         The jump model's penalty at each close.
-    portfolios : dict
+    books : dict
         Each rule as a :class:`strategies.Portfolio`, with its verdict and scrutiny.
     """
 
     table: pd.DataFrame
     backtest: strategies.Backtest
     penalties: pd.Series
-    portfolios: dict[str, strategies.Portfolio]
+    books: dict[str, strategies.Portfolio]
 
     @property
     def conclusion(self) -> str:

@@ -34,10 +34,10 @@ def test_a_planted_gain_is_found(timing):
 
 
 def test_the_books_are_the_backtest_and_get_a_verdict(timing):
-    for name, portfolio in timing.portfolios.items():
+    for name, portfolio in timing.books.items():
         assert np.allclose(portfolio.returns, timing.backtest.returns[name], 0, 1e-14)
-    assert timing.portfolios["buy and hold"].edge_test().verdict() == "none"
-    assert timing.portfolios["hmm"].edge_test().passes_by == "timing"
+    assert timing.books["buy and hold"].edge_test().verdict() == "none"
+    assert timing.books["hmm"].edge_test().passes_by == "timing"
 
 
 def test_a_random_walk_shows_no_gain(close):

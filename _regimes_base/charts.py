@@ -70,7 +70,7 @@ def log_scale(ax: Axes, lowest: float, highest: float) -> None:
     ax.yaxis.set_minor_locator(ticker.NullLocator())
 
 
-def _without_exponent(value: float, _: int) -> str:
+def _without_exponent(value: float, _: float) -> str:
     if value >= 1:
         return f"{value:,.14g}"
     return np.format_float_positional(value, 10, fractional=False, trim="-")

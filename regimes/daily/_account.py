@@ -10,6 +10,7 @@ import pandas as pd
 
 from _regimes_base.csv_text import csv_text
 from regimes.data.holdings._valuation import AccountValue
+from strategies.engine import BPS
 
 _FRACTION = 1e-6  # of a share: the finest that brokers trade
 _LEAST_AMOUNT = 0.01
@@ -141,7 +142,7 @@ class _Sizer:
         return self.cash - math.fsum(trades * self.prices) - self._costs(trades)
 
     def _costs(self, trades: np.ndarray) -> float:
-        return math.fsum(np.abs(trades) * self.prices) * self.rules.cost_bps / 1e4
+        return math.fsum(np.abs(trades) * self.prices) * self.rules.cost_bps / BPS
 
     def _steps(self, shares: np.ndarray) -> np.ndarray:
         return np.floor(np.abs(shares) / self.step + _ROUNDING)

@@ -1,6 +1,7 @@
 """The orders in shares that the daily job would give now, as tables for the page."""
 
 import datetime
+from collections.abc import Sequence
 
 import pandas as pd
 
@@ -59,7 +60,7 @@ def without_orders(study: Study, reason: str) -> dict[str, pd.DataFrame]:
 
 
 def _tables(
-    study: Study, orders: list[tuple[object, ...]], account: dict[str, object]
+    study: Study, orders: Sequence[tuple[object, ...]], account: dict[str, object]
 ) -> dict[str, pd.DataFrame]:
     return {
         "account": pd.DataFrame([account | {"is_in_cash": study.holdings is None}]),

@@ -188,7 +188,6 @@ def _market(
         history.calendar,
         history.hours,
         quoting=Quoting(unadjusted),
-        ticker=ticker,
     )
 
 

@@ -81,9 +81,10 @@ FIGURES = {
     "separation": Figure("Volatility explained", ".0%"),
     "hindsight_agreement": Figure("Agrees with hindsight", ".0%"),
     # A forecast
-    "probability": Figure("Chance", ".1%"),
+    "probability": Figure("Chance", "probability"),
     "p_up": Figure("Chance of a rise", ".1%"),
-    "chain": Figure("By a Markov chain", ".1%"),
+    "chain": Figure("By a Markov chain", "probability"),
+    "count": Figure("Times seen", ",.0f"),
     "base_rate": Figure("Base rate", ".1%"),
     "accuracy": Figure("Right", ".1%"),
     "always_up": Figure("Right by always saying up", ".1%"),
@@ -109,13 +110,15 @@ def heading(name: str, bar: str = "bar") -> str:
 
 
 def written(value: float | None, style: str = "") -> str:
-    """A number in a format specification, or as a "chance", "sureness" or "p"-value."""
+    """A number in a format specification, or in one of the styles named below."""
     if value is None or not math.isfinite(value):
         return "n/a"
     if style == "p":
         return "<0.001" if value < 0.001 else f"{value:.3f}"
     if style == "chance":  # never seen is not impossible
         return "<1%" if value < 0.005 else ">99%" if value > 0.995 else f"{value:.0%}"
+    if style == "probability":
+        return "<0.1%" if value < 0.0005 else ">99.9%" if value > 0.9995 else f"{value:.1%}"
     if style == "sureness":
         return rounded_down(value)
     style = style or (",.0f" if 1e3 <= abs(value) < 1e12 else ".4g")
@@ -125,7 +128,7 @@ def written(value: float | None, style: str = "") -> str:
 def with_interval(value: float, low: float, high: float, style: str = "") -> str:
     """Such as "4.7% (3.9% to 5.5%)"; the value alone if it has no interval."""
     centre, start, end = (written(each, style) for each in (value, low, high))
-    return centre if start == "n/a" else f"{centre} ({start} to {end})"
+    return centre if start == "n/a" or start == end == centre else f"{centre} ({start} to {end})"
 
 
 def readable(table: pd.DataFrame, bar: str, level: float) -> pd.DataFrame:
@@ -160,8 +163,10 @@ def readable(table: pd.DataFrame, bar: str, level: float) -> pd.DataFrame:
 
 
 def _ends(name: object, table: pd.DataFrame) -> tuple[str, str] | None:
-    low, high = ("low", "high") if name in _CENTRES else (f"{name}_low", f"{name}_high")
-    return (low, high) if low in table and high in table else None
+    pairs = [(f"{name}_low", f"{name}_high")]
+    if name in (*_CENTRES, "probability"):
+        pairs.append(("low", "high"))
+    return next((pair for pair in pairs if all(end in table for end in pair)), None)
 
 
 def _style(name: object) -> str:

@@ -30,6 +30,7 @@ RESULTS = {
     "covariance": lambda: regimes.forecast_covariance(PRICES),
     "detectors": lambda: regimes.compare_detectors(ONE, ["quantile", "trend"]),
     "sweep": lambda: regimes.sweep(PRICES, {"window": [10, 21]}),
+    "chain": lambda: regimes.MarkovChain.fit(list("aababbbaab")),
     "study": lambda: regimes.study(PRICES),
 }
 
@@ -65,7 +66,13 @@ def test_an_interval_stands_beside_its_estimate_and_symbols_keep_their_names():
 
 @pytest.mark.parametrize(
     ("value", "style", "text"),
-    [(-1e-9, "+.1f", "+0.0"), (0.999, "chance", ">99%"), (0.0, "p", "<0.001"), (np.inf, "", "n/a")],
+    [
+        (-1e-9, "+.1f", "+0.0"),
+        (0.999, "chance", ">99%"),
+        (0.0, "p", "<0.001"),
+        (1.0, "probability", ">99.9%"),
+        (np.inf, "", "n/a"),
+    ],
 )
 def test_no_figure_is_rounded_to_a_certainty_or_a_negative_zero(value, style, text):
     assert written(value, style) == text

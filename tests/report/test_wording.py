@@ -54,16 +54,22 @@ def test_the_strongest_are_not_the_first_when_p_values_tie():
 @pytest.mark.parametrize(
     ("others", "said"),
     [
-        ({"hmm": "low", "trend": "bull"}, " agree: hmm low. Not comparable: trend bull."),
-        ({"hmm": "high", "jump": "high"}, " disagree: hmm high, jump high."),
-        ({"hmm": "low", "jump": "high"}, " are split: hmm low, jump high."),
-        ({"trend": "bull"}, ", whose regimes are not comparable: trend bull."),
+        ({"hmm": "low", "trend": "bull"}, "Other detectors agree: hmm says low."),
+        (
+            {"hmm": "high", "jump": "high"},
+            "Other detectors disagree: hmm says high and jump says high.",
+        ),
+        (
+            {"hmm": "low", "jump": "high"},
+            "Other detectors are split: hmm says low and jump says high.",
+        ),
+        ({"trend": "bull"}, ""),
     ],
 )
 def test_only_comparable_detectors_agree(others, said):
     compared = [name for name in others if name != "trend"]
     today = {"regime": "low", "other_detectors": others, "detectors_compared": compared}
-    assert regime.agreement(today) == f"Other detectors{said}"
+    assert regime.agreement(today) == said
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from _regimes_base.figures import written
 from regimes.research._document import Row
 
 from ._formats import capitalised, count, listed, number
@@ -13,9 +14,7 @@ _LEAST_EFFECT = 0.0005  # which would be shown as 0.0 points
 
 def percent(probability: float) -> str:
     """To a tenth of a percent, which is never rounded to a certainty."""
-    if probability < 0.0005:
-        return "<0.1%"
-    return ">99.9%" if probability > 0.9995 else number(probability, ".1%")
+    return written(probability, "probability")
 
 
 def with_interval(row: Row) -> str:

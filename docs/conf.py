@@ -12,6 +12,7 @@ from pathlib import Path
 from docutils import nodes
 from sphinx.addnodes import pending_xref
 
+from _regimes_base.results import Result
 from regimes import __version__
 
 DOCS = Path(__file__).parent
@@ -22,7 +23,8 @@ project, release = "regimes", __version__
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.autosummary", "numpydoc"]
 html_theme, html_title = "furo", f"regimes {release}"
 html_show_copyright = False
-html_static_path, html_css_files = ["manual.css"], ["manual.css"]
+html_static_path, html_css_files = ["site/manual.css"], ["manual.css"]
+templates_path = exclude_patterns = ["site"]
 
 myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 4
@@ -68,7 +70,8 @@ def package_page(package: str) -> str:
     for heading in ("Functions", "Rules", "Classes", "Constants"):
         if names := [name for name, each in NAMES[package].items() if heading_of(each) == heading]:
             parts.append(f"{heading}\n{'-' * len(heading)}")
-            parts.append(f".. autosummary::\n   :toctree: {package}\n   :nosignatures:")
+            # Apart, since some file systems take "Study" and "study" for one name.
+            parts.append(f".. autosummary::\n   :toctree: {heading.lower()}\n   :nosignatures:")
             parts.append("\n".join(f"   {name}" for name in names))
     return "\n\n".join(parts) + "\n"
 
@@ -123,8 +126,15 @@ def describe_constants(app, what: str, name: str, thing: object, options, lines:
         lines[:] = [f"It has {', '.join(f'``{each}``' for each in thing)}."]
 
 
+def hide_constructors(app, what: str, name: str, thing, *_) -> tuple[str, None] | None:
+    """Users never make a result themselves, so its arguments would only distract."""
+    is_result = what == "class" and issubclass(thing, Result) and "Parameters" not in thing.__doc__
+    return ("", None) if is_result else None
+
+
 def setup(app) -> None:
     write_reference()
     app.connect("source-read", add_menus)
     app.connect("doctree-read", link_names)
     app.connect("autodoc-process-docstring", describe_constants)
+    app.connect("autodoc-process-signature", hide_constructors)

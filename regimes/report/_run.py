@@ -114,6 +114,12 @@ def study(
     **reading
         ``symbol``, ``currency``, ``offline`` and the other arguments of :func:`load_prices`.
 
+    See Also
+    --------
+    sweep : Tries many settings, and counts every one.
+    strategies.backtest : The account of one rule on one market.
+    Study : What the result holds.
+
     References
     ----------
     Werner (2014), "Trading in a low vol world".

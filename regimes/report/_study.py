@@ -59,6 +59,11 @@ class Study(Result):
     ----------
     failures : dict
         For each source that was left out, why.
+
+    See Also
+    --------
+    SymbolStudy : One market's regimes, positions and forecasts.
+    Ledger : Keeps a study's forecasts, and scores them later.
     """
 
     strategy: Strategy

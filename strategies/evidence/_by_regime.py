@@ -152,6 +152,11 @@ def by_regime(
         Of the intervals: Newey-West's for the mean and beta, and a stationary bootstrap's for
         the rest.
 
+    See Also
+    --------
+    correlations_by_regime : How several symbols move together in each regime.
+    regimes.read_returns : Reads returns from a file.
+
     References
     ----------
     Cochran (1954), "The combination of estimates from different experiments".

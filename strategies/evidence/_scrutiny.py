@@ -127,6 +127,11 @@ def scrutinize(
     Where the opens are real, the same decisions are also filled in the other ways: at the next
     open, overnight and within the day.
 
+    See Also
+    --------
+    edge_test : The verdict itself.
+    check_causal : Checks a rule of your own for look-ahead.
+
     Examples
     --------
     >>> from strategies import mean_reversion

@@ -59,7 +59,7 @@ def forecast_risk(
     realized : Series, optional
         Each bar's variance from the returns within it, in any unit.
     market : DataFrame or Series, optional
-        The prices of the market that the symbol moves with, such as the S&P 500 for a US share.
+        The prices of the market that the symbol moves with, such as the S&P 500 for a US stock.
     weights : mapping or DataFrame, optional
         Each symbol's fraction of an account, fixed or by date. The result is then a
         :class:`PortfolioRisk`, for holding the weights of each close.

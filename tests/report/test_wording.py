@@ -18,6 +18,7 @@ from regimes.report.sentences import _findings as findings
 from regimes.report.sentences import _formats as formats
 from regimes.report.sentences import _regime as regime
 from regimes.report.sentences import _setup as setup
+from regimes.report.sentences._account import drivers
 
 
 @pytest.fixture(scope="module")
@@ -195,3 +196,8 @@ def test_the_answer_says_what_to_expect_and_each_sentence_names_its_rule(reverti
     for row in study.edges.itertuples():
         assert f"({row.rule.replace('_', ' ')})" in row.conclusion.split(". ")[0]
     assert study.today[["expected_bps", "p_gain"]].notna().all(axis=None)
+
+
+def test_a_hedge_too_small_to_show_makes_no_negative_zero():
+    parts = [{"symbol": "LARGE", "share": 1.002}, {"symbol": "BONDS", "share": -0.002}]
+    assert drivers(parts) == "Of next week's risk, LARGE makes 100% and BONDS makes 0%."

@@ -53,7 +53,7 @@ def with_record(row: Row) -> str:
 
 def drivers(contributions: Sequence[Row]) -> str:
     """The holdings that make most of the risk; "" if there is only one."""
-    each = [f"{row['symbol']} makes {row['share']:.0%}" for row in contributions[:_MOST_DRIVERS]]
+    each = [f"{row['symbol']} makes {row['share']:z.0%}" for row in contributions[:_MOST_DRIVERS]]
     return f"Of next week's risk, {listed(each)}." if len(each) > 1 else ""
 
 

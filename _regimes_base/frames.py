@@ -127,9 +127,8 @@ def _as_dates(cells: pd.Index, table: Table, place: int, name: str) -> pd.Index:
     try:
         days = parse_dates(table.columns[place], None, table.where)
     except DataError as error:
-        cause = str(error).split(". ")[0]
         raise DataError(
-            f"The dates of the {name} cannot be read: {cause}. Convert them with "
+            f"The dates of the {name} cannot be read: {error.cause}. Convert them with "
             "pd.to_datetime(dates, format=...)."
         ) from None
     if np.isnat(days).any():

@@ -27,8 +27,9 @@ def adjusted(values: dict[str, np.ndarray], name: Callable[[int], str]) -> dict[
             at = int((values[role] <= 0).argmax())
             raise DataError(
                 f"{name(at)}: the {role} is {values[role][at]:g}, and returns need "
-                "prices above zero. Correct it, or leave it out with start or end (--start, "
-                "--end); if these are returns, pass the prices, or read them with read_returns."
+                "prices above zero",
+                "Correct it, or leave it out with start or end (--start, "
+                "--end); if these are returns, pass the prices, or read them with read_returns.",
             )
     if values.keys() & {"divisor", "multiplier", "return"} and "adjusted close" not in values:
         values["adjusted close"] = values["close"] * _own_factors(values, name)
@@ -130,7 +131,8 @@ def _own_factors(values: dict[str, np.ndarray], name: Callable[[int], str]) -> n
     if invented.sum() > splits.sum() / 2:
         raise DataError(
             f"{name(priced[invented.argmax() + 1])}: the adjustment factor shows a split that the "
-            "close does not. If the closes are adjusted already, delete the column of factors."
+            "close does not",
+            "If the closes are adjusted already, delete the column of factors.",
         )
     if "return" in values:
         stated = values["return"][priced[1:]]
@@ -155,6 +157,7 @@ def _factors(raw: np.ndarray, adjusted: np.ndarray, name: Callable[[int], str]) 
     if unsure.any():
         raise DataError(
             f"{name(int(unsure.argmax()))}: there is a close but no adjusted close, and "
-            "mixing the two would invent a return. Fill it in, or delete the adjusted column."
+            "mixing the two would invent a return",
+            "Fill it in, or delete the adjusted column.",
         )
     return np.where(lacking, after, factor)

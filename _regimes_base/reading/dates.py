@@ -136,8 +136,8 @@ def _from_six_digits(
         )
     if len(digits.unique()) <= 12:
         raise DataError(
-            f"{quoted(digits[0])} could be a month or a day, and no other date settles it. Write "
-            "months as 2024-01, or name the order of a day: date_order='ymd' (--date-order)."
+            f"{quoted(digits[0])} could be a month or a day, and no other date settles it",
+            "Write months as 2024-01, or name the order of a day: date_order='ymd' (--date-order).",
         )
     return _from_text(pc.replace_substring_regex(column, _MONTH_ALONE, r"\1-\2-01"), None, where)
 
@@ -159,7 +159,7 @@ def _from_counts(column: pa.Array, where: Callable[[int], str], epoch: np.dateti
     if (found & ~possible).any():
         row = int((found & ~possible).argmax())
         raise DataError(
-            f"{where(row)}: {quoted(column[row])} is not a date. Write dates as 2024-01-31."
+            f"{where(row)}: {quoted(column[row])} is not a date", "Write dates as 2024-01-31."
         )
     return np.where(found, days, NO_DATE)
 
@@ -182,7 +182,7 @@ def _from_text(column: pa.Array, order: str | None, where: Callable[[int], str])
         row = rows[np.isnat(readings[name]).argmax()]
         reason = f"with date_order={order!r} (--date-order)" if order else "like the others"
         raise DataError(
-            f"{where(row)}: {quoted(column[row])} is not a date when read {reason}. Correct it."
+            f"{where(row)}: {quoted(column[row])} is not a date when read {reason}", "Correct it."
         )
     (name, read), *rivals = _without_yearly(valid).items()
     for rival_name, rival in rivals:
@@ -190,8 +190,8 @@ def _from_text(column: pa.Array, order: str | None, where: Callable[[int], str])
             at = int((rival != read).argmax())
             raise DataError(
                 f"{where(rows[at])}: {quoted(column[rows[at]])} could be {read[at]} or "
-                f"{rival[at]}, and no other date settles it. Name the order: "
-                f"date_order={name!r} or {rival_name!r} (--date-order)."
+                f"{rival[at]}, and no other date settles it",
+                f"Name the order: date_order={name!r} or {rival_name!r} (--date-order).",
             )
     _refuse_half_converted(read, numbers, lengths, lambda at: where(rows[at]))
     days[rows] = read
@@ -278,5 +278,6 @@ def _refuse_half_converted(
     if (steps > 0).any() and (steps < 0).any():
         raise DataError(
             f"{where(int(converted.argmax()))}: a spreadsheet seems to have converted only the "
-            "dates up to the 12th, swapping day and month. Use the vendor's original file."
+            "dates up to the 12th, swapping day and month",
+            "Use the vendor's original file.",
         )

@@ -4,6 +4,10 @@
 class DataError(ValueError):
     """Prices that cannot be read right. The message names the cause and what to do."""
 
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__(f"{cause}. {remedy}" if remedy else cause)
+        self.cause = cause.removesuffix(".")  # for a caller whose user has another remedy
+
 
 class NoPricesError(DataError):
     """A table that is about something else, such as a workbook's sheet of notes."""

@@ -209,7 +209,7 @@ def _span(days: np.ndarray) -> str:
 def _index(source: Rows, rows: np.ndarray) -> pd.DatetimeIndex:
     for row in (rows[0], rows[-1]):
         if not _YEARS[0] <= source.days[row] < _YEARS[1]:
-            raise DataError(f"{source.name(row)}: the year is not credible. Correct it.")
+            raise DataError(f"{source.name(row)}: the year is not credible", "Correct it.")
     if source.index is not None and (np.diff(rows) == 1).all():
         return source.index[rows[0] : rows[-1] + 1]
     return date_index(source.days[rows])
@@ -247,10 +247,10 @@ def _first_of_each_day(source: Rows, rows: np.ndarray, close: np.ndarray, noun: 
     lines = f" ({source.where(one)} and {source.where(other)})" if source.where else ""
     if source.time(one) != source.time(other):
         raise DataError(
-            f"{days[at]} has bars at several times{lines}, so these are intraday prices. "
-            "Export daily bars, or keep each day's last."
+            f"{days[at]} has bars at several times{lines}, so these are intraday prices",
+            "Export daily bars, or keep each day's last.",
         )
     raise DataError(
-        f"{days[at]} has two different {noun}s, {close[at - 1]:.10g} and {close[at]:.10g}{lines}. "
-        "Delete the wrong one; if they are different symbols', add a column named 'Symbol'."
+        f"{days[at]} has two different {noun}s, {close[at - 1]:.10g} and {close[at]:.10g}{lines}",
+        "Delete the wrong one; if they are different symbols', add a column named 'Symbol'.",
     )

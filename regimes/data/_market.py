@@ -47,6 +47,8 @@ class Market(Result):
         The declared series that lack the value which the last close should have known.
     quoting
         What leads from the last close back to the price at which the market traded.
+    ticker
+        Yahoo's, if the prices came from there.
     """
 
     name: str
@@ -58,18 +60,13 @@ class Market(Result):
     hours: calendars.Hours | None = None
     series_behind: tuple[str, ...] = ()
     quoting: Quoting = Quoting()  # noqa: RUF009 (a tuple)
+    ticker: str | None = None
 
     def __post_init__(self) -> None:
         if self.clock is None and (clock := self._clock_of_venue()):
             object.__setattr__(self, "prices", closing_at(self.prices, clock))
         if self.currency is None and (code := currency_by_name(*self._names)):
             object.__setattr__(self, "prices", in_currency(self.prices, code))
-
-    @property
-    def ticker(self) -> str | None:
-        """Yahoo's, if the prices came from there."""
-        vendor, _, ticker = self.source.partition(" ")
-        return ticker if vendor == "Yahoo" else None
 
     @property
     def _names(self) -> tuple[str, str]:

@@ -175,3 +175,8 @@ def test_the_command_reads_a_wide_file_in_little_address_space(tmp_path):
     command = [sys.executable, "-c", code, "today", tmp_path / "wide.csv", "--symbol", "absent"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert "'S0'" in done.stderr and "1,992 more" in " ".join(done.stderr.split())
+
+
+def test_a_file_that_is_named_after_yahoo_has_no_ticker(tmp_path):
+    regimes.synthetic_prices(50).to_csv(tmp_path / "Yahoo SPY.csv")
+    assert regimes.load_markets(tmp_path / "Yahoo SPY.csv")[0]["Yahoo SPY"].ticker is None

@@ -192,7 +192,7 @@ def test_the_next_close_with_no_calendar(frequency, last, earliest, current, beh
 def test_volatility_indices_and_yields_are_untradable(nasdaq, name):
     for market in (
         regimes.Market(name, nasdaq),
-        regimes.Market("mine", nasdaq, f"Yahoo {name}"),
+        regimes.Market("mine", nasdaq, f"Yahoo {name}", ticker=name),
         regimes.Market("mine", nasdaq, f"{name}.csv"),
     ):
         assert [finding.kind for finding in market.quality] == ["untradable"]

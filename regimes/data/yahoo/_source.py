@@ -103,7 +103,7 @@ class Yahoo:
         except DataError as error:
             if cached is None:
                 raise
-            raise YahooError(f"Yahoo's reply is unusable ({str(error).split('. ')[0]})") from error
+            raise YahooError(f"Yahoo's reply is unusable ({error.cause})") from error
         notices = []
         try:
             store(path, history)
@@ -188,6 +188,7 @@ def _market(
         history.calendar,
         history.hours,
         quoting=Quoting(unadjusted),
+        ticker=ticker,
     )
 
 

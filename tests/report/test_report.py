@@ -61,10 +61,11 @@ def test_the_next_open_stands_beside_the_close_on_the_same_days(sound_page, samp
     page, part = sound_page(sample_study), sample_study["S&P 500"]
     moves = part.close.pct_change()
     held = (1.0 - 2 * (moves >= 0)) * (part.labels == "high")
-    net = 1e4 * held * moves.shift(-1) - held.diff().abs()
+    leaves_the_regime = held.shift(-1) == 0
+    net = 1e4 * held * moves.shift(-1) - held.diff().abs() - leaves_the_regime
     at_the_close = net[held != 0]["2018-02-05":].head(113).mean()
     shown = sample_study.tables["overview"].loc[0, "next_open_as_tested_bps"]
-    assert shown == pytest.approx(at_the_close, abs=0.03)  # the costs of leaving the regime
+    assert shown == pytest.approx(at_the_close)
     for place in ("#verdicts", "#s1 .brief"):
         text = page.inner_text(place).replace("\N{MINUS SIGN}", "-")
         assert re.search(f"On the 113 days .* {shown:.1f} bp a day at the close and -7.2 bp", text)

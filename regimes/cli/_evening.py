@@ -204,12 +204,13 @@ def _print_symbol(document: Document, row: Row) -> None:
     _say_plainly(row["symbol"], "bold")
     for warning in row["warnings"]:
         _say_plainly(warning, "yellow", indent=2)
+    is_chosen = document.settings["strategy"] is not None
     record = "strategy" in document.tables and document.by_symbol("strategy").get(row["symbol"])
     for text in (
         " ".join([evening.standing(row), *regime.in_full(row)]),
         *risk.today(row),
         row["position_conclusion"],
-        " ".join(filter(None, [positions.position(row), positions.flips(row)])),
+        " ".join(filter(None, [positions.position(row, is_chosen), positions.flips(row)])),
         record and f"The strategy has traded it before. {positions.record(record, row['bar'])}",
         direction.has_skill(row) and direction.p_up(row),
     ):

@@ -99,3 +99,10 @@ def test_equal_log_lines_are_printed_once(capsys):
         logging.getLogger("regimes.data").warning("%s is old.", name)
     logging.getLogger().handlers.clear()
     assert capsys.readouterr().err == "regimes: VIX is old.\nregimes: SPX is old.\n"
+
+
+@pytest.mark.slow
+def test_a_position_that_outlasts_its_verdict_is_explained(cli):
+    kept = "keeps it until the edge has clearly weakened"
+    assert kept in cli("today --sample").stdout
+    assert kept not in cli("today --sample --rule mean-reversion --regime high").stdout

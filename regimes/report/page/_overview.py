@@ -170,18 +170,13 @@ def verdict(symbol: Symbol, edge: Row, fill: str) -> str:
 def action(symbol: Symbol, strategy: str | None, is_portfolio: bool) -> dict[str, str]:
     """The lines on a symbol's position and, if that forecast has skill, on its direction."""
     today = symbol.today
-    held = positions.position(today)
+    held = positions.position(today, strategy is not None)
     if is_portfolio:
         held = (
             f"Its weight in the portfolio is {today['position']:.1%} for the next {today['bar']}."
         )
     elif strategy:
         held = _joined(held, today["position_conclusion"])
-    elif pd.notna(today["position_rule"]) and today["verdict"] != "edge":
-        held += (
-            " The default strategy took this rule up when its edge was clear, and keeps it until "
-            "the edge has clearly weakened."
-        )
     skilled = {"Direction": direction.p_up(today)} if direction.has_skill(today) else {}
     return {"Position": held, **skilled}
 

@@ -10,6 +10,11 @@ from regimes.research._document import Row
 
 from ._formats import VERDICTS, count, listed, price, rule_name, signed
 
+_KEPT = (
+    "The default strategy took this rule up when its edge was clear, and keeps it until the edge "
+    "has clearly weakened."
+)
+
 
 def is_same(position: float, other: float) -> bool:
     """Whether there is nothing to trade between two positions, however small they are."""
@@ -23,13 +28,14 @@ def holding(position: float) -> str:
     return f"{'long' if position > 0 else 'short'} {100 * abs(position):.4g}%"
 
 
-def position(today: Row) -> str:
-    """What to hold for the next bar, and why."""
+def position(today: Row, is_chosen: bool) -> str:
+    """What to hold for the next bar, and why. A rule that ``is_chosen`` needs no edge."""
     what = f"{holding(today['position']).capitalize()} for the next {today['bar']}"
     if not is_same(today["position"], today["target" if "target" in today else "position"]):
         return f"{what}, as no order could be given. The strategy's is {holding(today['target'])}."
     if pd.notna(today["position_rule"]):
-        return f"{what}, by {rule_name(today['position_rule'])}."
+        said = f"{what}, by {rule_name(today['position_rule'])}."
+        return said if is_chosen or today["position_verdict"] == "edge" else f"{said} {_KEPT}"
     if today["position_verdict"] == "edge":
         return (
             f"{what}. This regime has an edge, but the default strategy has not taken it up: it "

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 import strategies
@@ -34,7 +35,7 @@ class Document:
 
     def rows(self, table: str) -> list[Row]:
         """The rows of one table."""
-        return self.tables[table].to_dict("records")
+        return rows_of(self.tables[table])
 
     def by_symbol(self, table: str) -> dict[str, Row]:
         """The rows of a table that has one for each symbol."""
@@ -61,7 +62,14 @@ class Document:
 
 def rows_of(table: pd.DataFrame, **first: Hashable) -> list[Row]:
     """The rows of ``table`` without its index, each led by the columns ``first``."""
-    return [first | row for row in table.to_dict("records")]
+    names, cells = table.columns.tolist(), table.to_numpy(object).tolist()  # quicker than to_dict
+    return [first | dict(zip(names, map(_native, row), strict=True)) for row in cells]
+
+
+def _native(cell: object) -> object:
+    return (
+        cell.item() if isinstance(cell, np.number | np.bool_) else None if cell is pd.NA else cell
+    )
 
 
 def table_of(rows: list[Row]) -> pd.DataFrame:

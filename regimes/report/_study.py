@@ -87,6 +87,9 @@ class Study(Result):
         parts, failures = inputs.each(prepare, workers if strategy.is_built_in else None)
         for symbol in parts.keys() & inputs.answers.keys():
             parts[symbol] = replace(parts[symbol], answers=inputs.answers[symbol])
+        # Those that come back from another process bring their quality checks with them.
+        checked = {symbol: part.market for symbol, part in parts.items()}
+        inputs = inputs._replace(markets=inputs.markets | checked)
         return cls(strategy, inputs, parts, failures, workers, holdings)
 
     def __getitem__(self, symbol: str) -> SymbolStudy:

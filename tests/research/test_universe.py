@@ -60,13 +60,13 @@ def test_the_same_bits_on_dask(prices, cluster, monkeypatch):
 
 @pytest.mark.slow
 def test_the_command_gives_the_same_text_from_its_forks(prices, tmp_path):
-    pd.DataFrame(prices).rename_axis("date").to_csv(prices_file := tmp_path / "wide.csv")
     eager = "from regimes.research import _workers as w; w._WORTH_A_FORK = 0.0\n"
     program = eager + "from regimes.cli import main; main()"
 
     def printed(jobs):
-        command = [sys.executable, "-c", program, "today", prices_file, "--json", "--jobs", jobs]
+        command = [sys.executable, "-c", program, "today", "wide.csv", "--json", "--jobs", jobs]
         (folder := tmp_path / jobs).mkdir()  # a folder's second run has no news
+        pd.DataFrame(prices).rename_axis("date").to_csv(folder / "wide.csv")
         results = json.loads(subprocess.run(command, cwd=folder, capture_output=True).stdout)
         del results["provenance"]["created_at"]
         return results

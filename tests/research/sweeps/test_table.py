@@ -70,7 +70,7 @@ def test_one_core_and_two_give_the_same_bits(markets, grid, cells, monkeypatch):
 @pytest.mark.slow
 def test_long_histories_cut_into_parts_give_the_same_bits(markets, grid, monkeypatch):
     whole = sweep(markets, grid).table
-    monkeypatch.setattr("regimes.research.sweeps._batches._CELLS_AT_ONCE", 100_000)
+    monkeypatch.setattr("regimes.research.sweeps._batches.CELLS_AT_ONCE", 100_000)
     monkeypatch.setattr("regimes.research.sweeps._batches._TRADES_A_BATCH", 7)
     monkeypatch.setattr("regimes.research.sweeps._batches._VARIANTS_A_BATCH", 7)
     pd.testing.assert_frame_equal(sweep(markets, grid).table, whole, check_exact=True)

@@ -117,7 +117,7 @@ def _command(
 RACES = [
     _command("today", 2, _today),
     _command("today --json", 2, partial(_today, "--json"), _has_each_risk),
-    _command("today --ledger", 2, _today_with_a_ledger),
+    _command("today --ledger FILE", 2, _today_with_a_ledger),
     _command("today --portfolio", 2, partial(_today, "--portfolio")),
     _command("report", 3, lambda: results_of_report(_stocks()), _has_each_risk),
     _command("backtest", 3, lambda: output_of(regimes_command("backtest", _stocks()))),

@@ -257,7 +257,7 @@ def test_a_second_opinion_that_has_not_converged_logs_nothing(monkeypatch, caplo
         max_iter: int = 1
 
     prices = regimes.synthetic_prices(1500)
-    monkeypatch.setattr(regimes.detectors, "USUAL_DETECTORS", {"hmm": Hurried})
+    monkeypatch.setattr("regimes.research._symbol_study.USUAL_DETECTORS", {"hmm": Hurried})
     assert list(regimes.study({"x": prices}).today.loc[0, "other_detectors"]) == ["hmm"]
     assert caplog.text == ""
     assert not Hurried().detect(prices).converged

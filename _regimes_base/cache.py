@@ -1,4 +1,4 @@
-"""Where downloaded prices and trading calendars are kept, and in what form."""
+"""Where downloaded prices, trading calendars and the like are kept, and in what form."""
 
 import json
 import logging

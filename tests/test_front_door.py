@@ -102,6 +102,8 @@ def peeking(bars):
 
 PRICES = {
     "load_prices": lambda d: regimes.load_prices(d.prices),
+    "trade_edges": lambda d: strategies.trade_edges(d.prices, d.labels).positions,
+    "closing_at": lambda d: regimes.log_returns(regimes.closing_at(d.prices, "XTKS")),
     "regime_timing": lambda d: (
         regimes.regime_timing(d.prices, lookback=260, validation=100, penalties=[5, 50]).table
     ),
@@ -170,6 +172,7 @@ OTHERS = {
     "learning_curves": lambda d: (
         classifiers.learning_curves(d.X, d.directions, sizes=[100], n_repeats=2).table
     ),
+    "load_series": lambda d: regimes.load_series(d.returns),
     "optimal_block": lambda d: strategies.optimal_block(d.returns),
     "from_probabilities": lambda d: strategies.from_probabilities(d.p_up),
     "portfolio": lambda d: strategies.portfolio(d.closes, d.weights).equity,
@@ -207,7 +210,7 @@ WITH_COMPANIONS = [
 def test_every_function_that_takes_dated_values_is_called():
     takes_none = {
         "sample_prices", "sample_markets", "synthetic_prices", "make_detector", "holm",
-        "make_mixture_data", "make_naive_bayes_data", "backtest_arrays",
+        "make_mixture_data", "make_naive_bayes_data", "backtest_arrays", "read_holdings",
     }  # fmt: skip
     for package in (regimes, classifiers, strategies):
         functions = {name for name, _ in inspect.getmembers(package, inspect.isfunction)}

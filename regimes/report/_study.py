@@ -18,7 +18,7 @@ from _regimes_base.checks import unknown
 from _regimes_base.results import Result
 from _regimes_base.writing import check_outputs, write_together
 from regimes.data import Market
-from regimes.detectors import CustomDetector, detector_name
+from regimes.detectors import CustomDetector, Detection, detector_name
 from regimes.report.charts._breadth import plot_breadth
 from regimes.report.charts._edges import plot_edges
 from regimes.report.page._sparkline import sparkline
@@ -326,6 +326,8 @@ class Study(Result):
         verdicts = self.document("edges")
         in_detail = page.strongest(verdicts.tables["edges"])
         drawings = page.Drawings(verdicts, executor)
+        for symbol in (symbol for symbol in self if symbol in in_detail):  # these need no waiting
+            drawings.add(_regime_charts(symbol, self[symbol].detection))
         document = self.document(in_detail=in_detail, draw=drawings.add, full=full)
         of_accounts, charts = self._accounts(in_detail)
         drawings.add(charts)
@@ -378,3 +380,10 @@ class Study(Result):
 def _prepared(market: Market, strategy: Strategy) -> SymbolStudy:
     market.quality, market.digest  # noqa: B018 (every output needs them, so share out the work)
     return SymbolStudy.of(market, strategy)
+
+
+def _regime_charts(symbol: str, found: Detection) -> Charts:
+    charts: Charts = {(symbol, "prices"): found.plot}
+    if found.signal is not None or found.probabilities is not None:
+        charts[symbol, "signal"] = found.plot_signal
+    return charts

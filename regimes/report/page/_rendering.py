@@ -1,6 +1,7 @@
 """Fill the report's templates from a results document."""
 
 import base64
+import contextlib
 import hashlib
 import math
 import pickle
@@ -8,12 +9,16 @@ import re
 from collections.abc import Callable, Collection, Hashable, Mapping
 from concurrent.futures import Executor
 from functools import cache, partial
+from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
+from jinja2.bccache import Bucket
 from markupsafe import Markup
 
+from _regimes_base.cache import cache_dir
+from regimes import __version__
 from regimes.report.charts import _figures as figures
 from regimes.report.charts._edges import MOST_ROWS, height_for, plot_edges
 from regimes.report.charts._figures import Chart
@@ -142,10 +147,24 @@ class _Unindented(PackageLoader):
         return re.sub(r"(?m)^ +", "", source), path, is_current
 
 
+class _CompiledTemplates(FileSystemBytecodeCache):
+    """Compiling takes a tenth of a report's time. A cache that fails only costs that time."""
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with contextlib.suppress(OSError):
+            Path(self.directory).mkdir(parents=True, exist_ok=True)
+            super().dump_bytecode(bucket)
+
+
 @cache
 def _templates() -> Environment:
     templates = Environment(
         loader=_Unindented(__package__),
+        bytecode_cache=_CompiledTemplates(str(cache_dir() / "templates" / __version__)),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

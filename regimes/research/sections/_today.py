@@ -19,7 +19,7 @@ from ._odds import today_columns as odds_columns
 from ._odds import week_odds
 from ._risk import today_columns as risk_columns
 from ._risk import week_risk
-from ._section import Charts, Section, WholeStudy
+from ._section import Section, WholeStudy
 
 _EDGE_COLUMNS = (
     "verdict", "rule", "net_bps", "net_bps_low", "net_bps_high", "break_even_bps", "p_now",
@@ -179,15 +179,7 @@ def _a_bar_before(part: SymbolStudy) -> Row:
     }
 
 
-def _charts(part: SymbolStudy) -> Charts:
-    found = part.detection
-    charts: Charts = {("prices",): found.plot}
-    if found.signal is not None or found.probabilities is not None:
-        charts["signal",] = found.plot_signal
-    return charts
-
-
-TODAY = Section("today", _rows, _join, ("edges",), _charts)
+TODAY = Section("today", _rows, _join, ("edges",))
 RECORDS = Section("records", _records, extends="today")
 # Other detectors take as long to fit as all the rest of the row.
 SECOND_OPINIONS = Section(

@@ -196,7 +196,8 @@ def test_evaluate_from_moves_the_record_and_no_forecast(prices):
 def test_the_chart_gives_the_event_and_the_verdict(prices):
     answer = forecast(prices, "drawdown")
     ax = answer.plot()
-    assert ax.get_title("left") == f"A fall of 5% within 21 days: {answer.verdict}"
+    title = f"The chance of a fall of 5% within 21 days (verdict: {answer.verdict})"
+    assert ax.get_title("left") == title
     assert ax.lines[0].get_ydata().max() == answer.values.max()
 
 

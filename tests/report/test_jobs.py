@@ -40,7 +40,13 @@ def test_the_page_holds_what_the_daily_job_holds(report, settings):
     regimes.synthetic_prices(3000, edge_bps=30).to_csv("planted.csv")  # long, and not too good
     page, today = report(settings)
     assert today["position"] != 0
-    assert page.inner_text("[data-label=Position] strong") == holding(today["position"])
+    if "[portfolio]" in settings:
+        assert (
+            page.inner_text("tr[data-symbol=planted] [data-label=Weight] strong")
+            == f"{today['position']:.1%}"
+        )
+    else:
+        assert page.inner_text("[data-label=Position] strong") == holding(today["position"])
 
 
 def test_a_portfolio_returns_and_a_live_record_have_sections(report, folder):  # noqa: F811

@@ -215,7 +215,7 @@ def test_every_detector(sound_page, detector):
     study = quick_study({"x": regimes.synthetic_prices(1500)}, detector=detector)
     page, today = sound_page(study), study.today.iloc[0]
     assert str(today["regime"]) in page.inner_text("#today [data-label=Regime]")
-    quoted = re.findall(r"Volatility (?:is )?([\d.]+%)", page.inner_text("body"))
+    quoted = re.findall(r"(?:Volatility|recent volatility is) ([\d.]+%)", page.inner_text("body"))
     assert set(quoted) == {f"{today['volatility']:.1%}"}
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -46,13 +47,23 @@ def extremes(values: np.ndarray, most: int) -> np.ndarray:
     return np.unique(np.r_[ends, starts + stretches.argmin(1), starts + stretches.argmax(1)])
 
 
-def date_axis(ax: Axes) -> None:
-    """Dates along the x axis, few and short."""
+def time_axis(ax: Axes, index: pd.Index) -> np.ndarray:
+    """Where the rows of ``index`` lie on the x axis. Dates get ticks that are few and short."""
     from matplotlib import dates
 
+    if isinstance(index, pd.PeriodIndex):
+        index = index.to_timestamp()
+    if not isinstance(index, pd.DatetimeIndex):
+        return index.to_numpy() if pd.api.types.is_numeric_dtype(index) else np.arange(len(index))
     locator = dates.AutoDateLocator(minticks=3, maxticks=8)
     ax.xaxis_date()
     ax.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
+    return index.tz_localize(None).to_numpy()
+
+
+def time_label(index: pd.Index) -> str:
+    """What :func:`time_axis` counts."""
+    return "Date" if isinstance(index, pd.DatetimeIndex | pd.PeriodIndex) else "Bar"
 
 
 def log_scale(ax: Axes, lowest: float, highest: float) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from _regimes_base.charts import date_axis, extremes, finish, log_scale, plain
+from _regimes_base.charts import extremes, finish, log_scale, plain, time_axis
 from _regimes_base.wording import rule_name
 
 if TYPE_CHECKING:
@@ -22,16 +22,7 @@ _CURVE_POINTS = 500
 def draw_curve(ax: Axes, curve: pd.Series, **style: object) -> None:
     values = curve.to_numpy()
     kept = extremes(values, _CURVE_POINTS)
-    index = curve.index.to_timestamp() if isinstance(curve.index, pd.PeriodIndex) else curve.index
-    ax.plot(index[kept].to_numpy(), values[kept], **style)  # type: ignore[arg-type]
-
-
-def time_axis(ax: Axes, index: pd.Index) -> str:
-    """Set the x axis for ``index``, and return its label."""
-    if not isinstance(index, pd.DatetimeIndex | pd.PeriodIndex):
-        return "Bar"
-    date_axis(ax)
-    return "Date"
+    ax.plot(time_axis(ax, curve.index)[kept], values[kept], **style)  # type: ignore[arg-type]
 
 
 def headline(metrics: pd.Series) -> str:

@@ -102,13 +102,12 @@ def weights(table: pd.DataFrame, ax: Axes | None) -> Axes:
     if len(table):
         latest = table.iloc[-1]
         title = f"Most weight now: {latest.idxmax()}, {latest.max():.0%}"
-        shown = table.iloc[:: -max(len(table) // (2 * _MOST_POINTS), 1)].iloc[::-1]
+        shown = np.arange(len(table))[:: -max(len(table) // (2 * _MOST_POINTS), 1)][::-1]
+        days, shares = charts.time_axis(ax, table.index)[shown], table.to_numpy()[shown]
         colours = [colour for colour, _ in zip(cycle((GREY, *PALETTE)), table, strict=False)]
         labels = [_label(name) for name in table]
-        ax.stackplot(shown.index, shown.to_numpy().T, labels=labels, colors=colours, lw=0)
+        ax.stackplot(days, shares.T, labels=labels, colors=colours, lw=0)
         ax.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize=8, frameon=False, reverse=True)
-        if isinstance(table.index, pd.DatetimeIndex):
-            charts.date_axis(ax)
     ax.margins(0)
     ax.yaxis.set_major_formatter(_percent)
     return charts.finish(ax, title, "Date of the forecast", "Weight", grid=False)

@@ -42,11 +42,12 @@ def plot_regimes(detection: Detection, ax: Axes | None) -> Axes:
     from matplotlib.collections import PolyCollection
 
     ax = charts.axes(ax)
-    x, close = _time_axis(ax, detection.close.index), detection.close.to_numpy()
+    x, close = charts.time_axis(ax, detection.close.index), detection.close.to_numpy()
     ax.plot(*_thinned(x, close), color=charts.INK, linewidth=0.8)
     charts.log_scale(ax, close.min(), close.max())
     spells, names = detection.spells, detection.labels.cat.categories
     starts = detection.close.index.get_indexer(spells["start"])
+    x = np.asarray(ax.convert_xunits(x))
     lefts, rights = x[starts], x[np.minimum(starts + spells["days"].to_numpy(), len(x) - 1)]
     for name, colour in zip(names, regime_colours(names), strict=True):
         own = (spells["regime"] == name).to_numpy()
@@ -67,7 +68,7 @@ def plot_signal(detection: Detection, signal: pd.Series, ax: Axes | None) -> Axe
     from matplotlib.ticker import PercentFormatter
 
     ax = charts.axes(ax)
-    x = _time_axis(ax, signal.index)
+    x = charts.time_axis(ax, signal.index)
     name = str(signal.name or "signal").replace("_", " ")
     is_fraction = name in ("volatility", "downside deviation", "return")
     style = ".1%" if is_fraction else ".3g"
@@ -100,7 +101,7 @@ def plot_probabilities(detection: Detection, probabilities: pd.DataFrame, ax: Ax
     from matplotlib.ticker import PercentFormatter
 
     ax = charts.axes(ax)
-    x = _time_axis(ax, probabilities.index)
+    x = ax.convert_xunits(charts.time_axis(ax, probabilities.index))
     group = np.arange(len(x)) // -(-len(x) // (_MOST_POINTS // 2))
     means = probabilities.groupby(group).mean().to_numpy()
     layers = ax.stackplot(
@@ -119,19 +120,6 @@ def plot_probabilities(detection: Detection, probabilities: pd.DataFrame, ax: Ax
     return _finish(ax, detection, finding, "Probability", layers[::-1])
 
 
-def _time_axis(ax: Axes, index: pd.Index) -> np.ndarray:
-    """Set the axis up for ``index``, and return where its days lie on it."""
-    from matplotlib import dates
-
-    if isinstance(index, pd.DatetimeIndex):
-        x = dates.date2num(index.tz_localize(None).to_numpy())
-        charts.date_axis(ax)
-    else:
-        x = np.arange(len(index), dtype=np.float64)
-    ax.set_xlim(x[0], max(x[-1], x[0] + 1))
-    return x
-
-
 def _thinned(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     kept = charts.extremes(y, _MOST_POINTS)
     return x[kept], y[kept]
@@ -143,8 +131,8 @@ def _finish(
     title = f"{finding} (hindsight)" if detection.hindsight else finding
     if not detection.converged:
         title += " (not converged)"
-    dated = isinstance(detection.close.index, pd.DatetimeIndex)
-    charts.finish(ax, title, "Date" if dated else "Bar", ylabel, grid=False)
+    ax.margins(x=0)
+    charts.finish(ax, title, charts.time_label(detection.close.index), ylabel, grid=False)
     legend_below(ax, shown)
     return ax
 

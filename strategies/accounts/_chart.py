@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from _regimes_base.charts import GREY, PALETTE, axes, plain
-from strategies._curves import MOST_RULES, draw_curve, equity_axes, headline, rule_label, time_axis
+from _regimes_base.charts import GREY, PALETTE, axes, plain, time_label
+from strategies._curves import MOST_RULES, draw_curve, equity_axes, headline, rule_label
 from strategies._inputs import Floats
 
 if TYPE_CHECKING:
@@ -49,4 +49,4 @@ def plot_account(
         draw_curve(ax, curve, color=colour, linewidth=1.1, label=rule_label(rule))
     if unscaled is not None:
         draw(unscaled, name, alpha=0.4, zorder=1)
-    return equity_axes(ax, title, time_axis(ax, equity.index))
+    return equity_axes(ax, title, time_label(equity.index))

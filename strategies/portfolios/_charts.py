@@ -7,8 +7,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from _regimes_base.charts import GREY, GRID, INK, PALETTE, axes, finish, plain
-from strategies._curves import time_axis
+from _regimes_base.charts import (
+    GREY,
+    GRID,
+    INK,
+    PALETTE,
+    axes,
+    finish,
+    plain,
+    time_axis,
+    time_label,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,8 +29,7 @@ _MOST_STEPS = 300
 def plot_weights(weights: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax = axes(ax)
     step = -(-len(weights) // _MOST_STEPS)
-    stretches, index = np.arange(len(weights)) // step, weights.index[::step]
-    days = (index.to_timestamp() if isinstance(index, pd.PeriodIndex) else index).to_numpy()
+    stretches, days = np.arange(len(weights)) // step, time_axis(ax, weights.index)[::step]
     largest = weights.abs().mean().nlargest(len(_COLOURS)).index
     shown = weights.columns.isin(largest)
     labels = [plain(symbol) for symbol in weights.columns[shown]]
@@ -45,4 +53,4 @@ def plot_weights(weights: pd.DataFrame, ax: Axes | None = None) -> Axes:
     long, short = (side.sum(axis=1).mean() for side in (weights.clip(0), (-weights).clip(0)))
     title = f"On average {long:.0%} long" + (f" and {short:.0%} short" if short else "")
     ylabel = "Weight" if step == 1 else f"Weight, mean of {step} closes"
-    return finish(ax, title, time_axis(ax, index), ylabel)
+    return finish(ax, title, time_label(weights.index), ylabel)

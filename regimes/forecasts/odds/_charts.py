@@ -9,7 +9,6 @@ import pandas as pd
 from _regimes_base import charts
 from _regimes_base.charts import BLUE, GREY, INK, ORANGE, plain
 from _regimes_base.wording import never_certain
-from regimes.forecasts.risk._charts import time_axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,7 +19,7 @@ LINES = ("probability", "low", "high", "chain")
 def odds(table: pd.DataFrame, name: object, ahead: str, ax: Axes | None) -> Axes:
     """One regime's forecasts and the chain's, over a shading of the days on which it followed."""
     ax = charts.axes(ax)
-    days, label = time_axis(table.index, ax), plain(f"It was {name}")
+    days, label = charts.time_axis(ax, table.index), plain(f"It was {name}")
     followed = table["followed"].set_axis(days)
     ends = followed[followed.ne(followed.shift()) | followed.ne(followed.shift(-1))]
     ax.fill_between(ends.index, ends, label=label, step="mid", color=ORANGE, alpha=0.2, lw=0)

@@ -115,7 +115,8 @@ class Answer(Forecast):
         from matplotlib.ticker import PercentFormatter
 
         ax, made = charts.axes(ax), self.values.notna()
-        values, base_rates, dates = self.values[made], self.baselines[made], self.values.index[made]
+        values, base_rates = self.values[made].to_numpy(), self.baselines[made].to_numpy()
+        dates = charts.time_axis(ax, self.values.index)[made]
         if self.horizon > 1:  # single bars would shade half of the chart
             followed = (self.outcomes[made] == 1).to_numpy()
             edges = np.flatnonzero(np.diff(followed, prepend=False))
@@ -129,11 +130,11 @@ class Answer(Forecast):
             ax.fill_between(
                 dates[edges], heights, step="post", transform=ax.get_xaxis_transform(), **shade
             )
-        shown = charts.extremes(values.to_numpy(), _MOST_POINTS)
-        ax.plot(values.iloc[shown], color=charts.BLUE, linewidth=0.8, label="forecast")
-        ax.plot(base_rates.iloc[shown], color=charts.INK, linewidth=1.2, label="base rate")
+        shown = charts.extremes(values, _MOST_POINTS)
+        ax.plot(dates[shown], values[shown], color=charts.BLUE, linewidth=0.8, label="forecast")
+        ax.plot(dates[shown], base_rates[shown], color=charts.INK, linewidth=1.2, label="base rate")
         ax.set_ylim(0, ax.get_ylim()[1] / _PLOTTED)
         ax.legend(loc="upper left", ncols=3, fontsize=8, frameon=False, borderaxespad=0.1)
         ax.yaxis.set_major_formatter(PercentFormatter(1.0, decimals=0))
         title = f"The chance of {self.event} (verdict: {self.verdict})"
-        return charts.finish(ax, title, "Date", "Probability")
+        return charts.finish(ax, title, charts.time_label(self.values.index), "Probability")

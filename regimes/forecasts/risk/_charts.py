@@ -27,7 +27,7 @@ class VolatilityChart(NamedTuple):
 
     def plot(self, ax: Axes | None = None) -> Axes:
         ax = charts.axes(ax)
-        days, shown = time_axis(self.dates, ax), _shown(self.forecast)
+        days, shown = charts.time_axis(ax, self.dates), _shown(self.forecast)
         band = days[shown], 100 * self.low[shown], 100 * self.high[shown]
         if not np.isnan(self.low).all():  # one bar has none
             ax.fill_between(*band, color=charts.SKY, alpha=0.3, linewidth=0, label="95% interval")
@@ -58,7 +58,7 @@ class LossChart(NamedTuple):
 
     def plot(self, ax: Axes | None = None) -> Axes:
         ax = charts.axes(ax)
-        days, losses = time_axis(self.dates, ax), 100 * np.maximum(self.losses, 0)
+        days, losses = charts.time_axis(ax, self.dates), 100 * np.maximum(self.losses, 0)
         shown, breached = _shown(losses), self.losses > self.limits
         shown = shown[losses[shown] > 0]
         stems = np.outer(losses[shown], [0, 1, np.nan]).ravel()
@@ -71,16 +71,6 @@ class LossChart(NamedTuple):
         if (judged := ~np.isnan(losses)).any():
             title += f" was breached {breached[judged].mean():.1%} of the time"
         return _finish(ax, title, "Loss, %")
-
-
-def time_axis(dates: pd.Index, ax: Axes) -> np.ndarray:
-    """Set the x axis up for ``dates``, and return them as matplotlib takes them."""
-    if isinstance(dates, pd.PeriodIndex):
-        dates = dates.to_timestamp()
-    if not isinstance(dates, pd.DatetimeIndex):
-        return dates.to_numpy()
-    charts.date_axis(ax)
-    return dates.tz_localize(None).to_numpy()
 
 
 def _shown(values: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ def plot_breadth(breadth: pd.DataFrame, ax: Axes | None) -> Axes:
         return charts.finish(ax, "No symbol has a regime yet", "Date", "Part of the symbols")
     shown = history.iloc[charts.extremes(history.iloc[:, -1].to_numpy(), _MOST_POINTS)]
     ax.stackplot(
-        shown.index,
+        charts.time_axis(ax, shown.index),
         shown.to_numpy().T[::-1],
         labels=[charts.plain(name) for name in shown.columns[::-1]],
         colors=regime_colours(list(shown.columns))[::-1],
@@ -31,7 +31,6 @@ def plot_breadth(breadth: pd.DataFrame, ax: Axes | None) -> Axes:
     )
     ax.margins(0)
     ax.yaxis.set_major_formatter("{x:.0%}")
-    charts.date_axis(ax)
     n_columns = min(len(shown.columns), 5)
     ax.legend(ncols=n_columns, loc="upper center", bbox_to_anchor=(0.5, -0.2), frameon=False)
     title = (

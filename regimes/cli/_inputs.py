@@ -15,7 +15,7 @@ from regimes.data._returns import read_rates
 from regimes.data._sources import source_name
 from regimes.forecasts.questions import Question, as_questions
 from regimes.research._context import NO_FORECAST_TO_TELL, in_context, is_given
-from regimes.research._inputs import Inputs, files_among, timed_series
+from regimes.research._inputs import Inputs, files_among, outside_markets, timed_series
 from regimes.research._method import SettingsError, Terms, TermsOptions, as_settings_error
 from regimes.research._policies import NOTHING_TO_LIMIT, policy_for
 from regimes.research._portfolio_options import PortfolioPlan
@@ -199,14 +199,16 @@ def _outside(settings: Settings, inputs: Inputs) -> dict[str, data.Market]:
         if name in settings.sources and Path(name).stem in inputs.markets:
             markets[name] = inputs.markets[Path(name).stem]
             continue
-        reading = settings.model_dump(include={"encoding", "offline"})
+        options = settings.model_dump(include={"start", "end"})
         if name == settings.portfolio.benchmark:
-            reading |= settings.model_dump(include={"currency", "exchange_rates"})
-        found, failures = data.load_markets([name], settings.start, settings.end, **reading)
-        if len(found) != 1:
-            problem = " ".join(failures.values()) or "It holds several symbols."
-            raise SettingsError(f"{name} is not in the portfolio, and cannot be loaded. {problem}")
-        markets[name] = next(iter(found.values()))
+            options |= settings.model_dump(include={"currency", "exchange_rates"})
+        refusal = f"{name} is not in the portfolio, and cannot be loaded."
+        try:
+            markets[name], *others = outside_markets(name, settings.reading, **options).values()
+        except data.DataError as error:
+            raise SettingsError(f"{refusal} {error}") from error
+        if others:
+            raise SettingsError(f"{refusal} It holds several symbols.")
     return markets
 
 

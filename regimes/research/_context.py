@@ -10,11 +10,12 @@ from typing import Any, Literal, TypeAlias
 import pandas as pd
 
 from _regimes_base.clock import Clock, ClockLike
-from regimes.data import DataError, Market, load_markets
+from regimes.data import DataError, Market
+from regimes.data._market import timed_markets
 from regimes.data._sources import Source, source_name
 from regimes.forecasts.risk import Context
 
-from ._inputs import Inputs, files_among
+from ._inputs import Inputs, files_among, outside_markets
 from ._method import as_settings_error
 
 # None asks for the default, and False for nothing.
@@ -26,7 +27,6 @@ NO_FORECAST_TO_TELL = (
 )
 
 _US_MARKET, _US_IMPLIED = "SPX", "VIX"
-_READING = {"date_order", "decimal", "encoding", "offline"}
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -53,8 +53,7 @@ def in_context(
     US listings from Yahoo get SPX and the VIX by default. A default that cannot be read, and any
     series that ends too early, leaves a notice on the symbols that go without it.
     """
-    options = {name: value for name, value in reading.items() if name in _READING}
-    sources = _ContextSources(inputs.markets, market, implied, times or {}, options)
+    sources = _ContextSources(inputs.markets, market, implied, times or {}, reading)
     markets = {name: sources.behind(own) for name, own in inputs.markets.items()}
     files = files_among([market, *_by_name(implied).values()])
     return inputs._replace(markets=markets, files=(*inputs.files, *files))
@@ -68,7 +67,7 @@ class _ContextSources:
     market: MarketSource
     implied: ImpliedSources
     times: Mapping[str, ClockLike]
-    options: Mapping[str, Any]
+    reading: Mapping[str, Any]
 
     def behind(self, symbol: Market) -> Market:
         is_us_listing = symbol.ticker is not None and symbol.clock == Clock.of("XNYS")
@@ -121,10 +120,7 @@ class _ContextSources:
         """The whole history, so that a symbol's figures do not depend on the other sources."""
         if isinstance(source, str) and source in symbols and symbols[source].ticker is None:
             return {source: symbols[source].prices}
-        markets, failures = load_markets([source], progress=False, **self.options)
-        if not markets:
-            raise DataError(" ".join(failures.values()))
-        timed = Inputs(markets, failures).closing_at(self.times).markets
+        timed = timed_markets(outside_markets(source, self.reading), self.times)
         return {name: own.prices for name, own in timed.items()}
 
 

@@ -16,10 +16,11 @@ from _regimes_base.checks import unknown
 from _regimes_base.clock import ClockLike, closing_at
 from _regimes_base.declared import checked_series
 from regimes.data import DataError, Market, load_markets, load_series
+from regimes.data._errors import YahooError
 from regimes.data._market import time_of, timed_markets
 from regimes.data._options import read_outside
 from regimes.data._series import with_columns
-from regimes.data._sources import Source, Sources, source_name
+from regimes.data._sources import Source, Sources, is_ticker, source_name
 
 from ._method import SettingsError
 from ._workers import Workers
@@ -126,6 +127,21 @@ class Inputs(NamedTuple):
         """`attempt_each` on the markets, with all the failures so far."""
         done, refused = attempt_each(self.markets, work, workers)
         return done, self.failures | refused
+
+
+def outside_markets(
+    source: Source, reading: Mapping[str, Any], **options: Any
+) -> dict[str, Market]:
+    """Those of a source that a setting names, and that is not traded. It is read as a series is."""
+
+    def read(**how: Any) -> dict[str, Market]:
+        markets, failures = load_markets([source], progress=False, **options, **how)
+        if not markets:
+            error = YahooError if isinstance(source, str) and is_ticker(source) else DataError
+            raise error(" ".join(failures.values()))
+        return markets
+
+    return read_outside(read, reading)
 
 
 def timed_series(

@@ -54,6 +54,16 @@ def test_python_a_study_and_the_commands_give_one_forecast(cli, files, folder):
     assert risk[1]["volatility"] == week
 
 
+@pytest.mark.parametrize("flags", ["--implied VIX.csv", "--market SPX.csv"])
+def test_they_need_not_be_written_as_the_sources_are(cli, files, flags):
+    STOCK.rename_axis("date").to_csv("German.csv", sep=";", decimal=",", date_format="%d.%m.%Y")
+    for name, prices in {"SPX": SPX, "VIX": VIX}.items():
+        prices.rename_axis("date").to_csv(f"{name}.csv", date_format="%m/%d/%Y")
+    german = today(cli, f"German.csv --decimal , --date-order dmy {flags}")
+    assert german["week_volatility"] == today(cli, f"ACME.csv {flags}")["week_volatility"]
+    assert german["week_volatility"] != today(cli, "ACME.csv")["week_volatility"]
+
+
 def test_a_symbol_has_the_same_figures_alone_and_among_others(files):
     others = {f"S{seed}": STOCK[seed * 100 :] * OWN**seed for seed in (1, 2)}
     alone, among = (

@@ -4,14 +4,9 @@ import math
 
 import numpy as np
 
-from _regimes_base.inference import DEFAULT_LAGS, UNKNOWN, Estimate, Mean, newey_west, proportion
+from _regimes_base.inference import UNKNOWN, Estimate, Mean, lags_for, newey_west, proportion
 
 _FEWEST_BREACHES = 5  # for a test of their size
-
-
-def lags(horizon: int) -> int:
-    """Twice the overlap, as Bartlett's weights fade, on top of those for persistence."""
-    return DEFAULT_LAGS + 2 * (horizon - 1)
 
 
 def qlike(outcomes: np.ndarray, forecasts: np.ndarray) -> np.ndarray:
@@ -39,7 +34,7 @@ def score(losses: np.ndarray, mixed: np.ndarray, horizon: int) -> dict[str, floa
 def breach_rate(events: np.ndarray, horizon: int) -> Estimate:
     """With no breach, or nothing else, the overlap cannot be measured, so all of it is assumed."""
     varied = events.any() and not events.all()
-    return proportion(events if varied else events[::horizon], 0.95, lags(horizon))
+    return proportion(events if varied else events[::horizon], 0.95, lags_for(horizon))
 
 
 def breach_record(
@@ -56,7 +51,7 @@ def breach_record(
     n, count = len(events), int(events.sum())
     varied, overlap = 0 < count < n, float(horizon)
     if varied and horizon > 1:
-        measured = newey_west(events, lags(horizon)).error ** 2 * n / events.var()
+        measured = newey_west(events, lags_for(horizon)).error ** 2 * n / events.var()
         overlap = min(max(measured, (horizon + 1) / 3), horizon)
     paired = days[:-horizon] & days[horizon:]
     clustering = _independence(breached[:-horizon][paired], breached[horizon:][paired])
@@ -76,8 +71,8 @@ def breach_record(
 
 def _mean(values: np.ndarray, horizon: int) -> Mean:
     """Newey and West's error is far too small on a sample that is only a few lags long."""
-    mean = newey_west(values, lags(horizon))
-    return mean if len(values) >= 4 * lags(horizon) else Mean(mean.value, math.nan)
+    mean = newey_west(values, lags_for(horizon))
+    return mean if len(values) >= 4 * lags_for(horizon) else Mean(mean.value, math.nan)
 
 
 def _shortfall_ratio(
@@ -94,7 +89,7 @@ def _shortfall_ratio(
     separate = 1 + np.count_nonzero(np.diff(breaches) >= horizon)
     if separate < _FEWEST_BREACHES:
         return Mean(mean, math.nan)
-    error = newey_west(events * (ratios - mean), lags(horizon)).error / events.mean()
+    error = newey_west(events * (ratios - mean), lags_for(horizon)).error / events.mean()
     # A few mild breaches would pass for a narrow tail, so it is taken as exponential at least.
     return Mean(mean, max(error, float(excess[breaches].mean()) / math.sqrt(separate)))
 

@@ -59,7 +59,7 @@ def test_diebold_mariano_is_a_hac_regression(risk):
     ratios = table[["mix", "ewma"]].rdiv(table["outcome"], axis=0)
     losses = ratios - np.log(ratios) - 1
     gains = losses["ewma"] - losses["mix"]
-    peer = sm.OLS(gains, np.ones(len(gains))).fit(cov_type="HAC", cov_kwds={"maxlags": 18})
+    peer = sm.OLS(gains, np.ones(len(gains))).fit(cov_type="HAC", cov_kwds={"maxlags": 22})
     row = risk.scores.loc[5, "ewma"]
     expected = (
         losses["ewma"].mean(),

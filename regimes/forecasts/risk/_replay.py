@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
+from _regimes_base import charts
 from _regimes_base.alignment import Day
 from _regimes_base.results import Result
 from _regimes_base.series import closes, day_name
@@ -85,14 +86,9 @@ class Replay(Result):
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """The account's gain or loss by date."""
-        from matplotlib.ticker import PercentFormatter
-
-        from _regimes_base.charts import BLUE, axes
-
-        ax = (self.equity - 1).plot(ax=axes(ax), color=BLUE, xlabel="")
-        ax.yaxis.set_major_formatter(PercentFormatter(1))
-        ax.set_title(self.title.splitlines()[0])
-        return ax
+        ax = charts.axes(ax)
+        ax.plot(charts.time_axis(ax, self.equity.index), 100 * (self.equity - 1), color=charts.BLUE)
+        return charts.finish(ax, self.title.splitlines()[0], "Date", "Gain or loss so far, %")
 
 
 def replay(

@@ -1,13 +1,12 @@
 """Join the batches' outcomes into one table, adjusted over every variant of every symbol."""
 
 from collections.abc import Mapping
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from _regimes_base.inference import tails
+from _regimes_base.inference import Mean
 from regimes.research._document import terms_settings
 from strategies.engine import BPS, Floats
 from strategies.evidence import LuckRecords, Moments, deflate, luck_spread
@@ -15,8 +14,6 @@ from strategies.evidence import LuckRecords, Moments, deflate, luck_spread
 from ._batches import METRICS, Batch, Outcome
 from ._grid import TERMS
 from ._variants import Grid, Settings
-
-_LEVEL = 0.95
 
 
 def tabulate(grid: Grid, outcomes: Mapping[Batch, Outcome], family: Outcome) -> pd.DataFrame:
@@ -35,12 +32,6 @@ def tabulate(grid: Grid, outcomes: Mapping[Batch, Outcome], family: Outcome) -> 
         ]
     )
     moments = Moments(*(columns[name] for name in Moments._fields))
-    reach = NormalDist().inv_cdf(tails(_LEVEL)[1])
-
-    def with_interval(name: str, value: np.ndarray, error: np.ndarray) -> dict[str, np.ndarray]:
-        low, high = value - reach * error, value + reach * error
-        return {name: value, f"{name}_low": low, f"{name}_high": high}
-
     places = of_batch("first_trade") + columns["trade"]
     cost = np.array([terms.cost_bps / BPS for _, terms in grid.trades])[places]
     periods = np.repeat([batch.year[0] for batch in outcomes], sizes)
@@ -56,9 +47,9 @@ def tabulate(grid: Grid, outcomes: Mapping[Batch, Outcome], family: Outcome) -> 
             "regime": columns["regime"],
             **_rows(trades, places),
             "days": columns["tested"].astype(np.int64),
-            **with_interval("sharpe", columns["sharpe"], columns["sharpe_error"]),
+            **_with_interval("sharpe", columns["sharpe"], columns["sharpe_error"]),
             **{name: columns[name] for name in METRICS},
-            **with_interval("excess_bps", BPS * moments.mean, BPS * moments.error),
+            **_with_interval("excess_bps", BPS * moments.mean, BPS * moments.error),
             "t": family.evidence.t,
             "p_adjusted": p_adjusted,
             "deflated_sharpe": deflate(moments, len(moments.mean), luck_spread(moments)),
@@ -66,6 +57,10 @@ def tabulate(grid: Grid, outcomes: Mapping[Batch, Outcome], family: Outcome) -> 
             "p_gross": np.minimum(_as_lucky(gross / moments.error, family.evidence), p_adjusted),
         }
     )
+
+
+def _with_interval(name: str, values: Any, errors: Any) -> dict[str, Any]:
+    return Mean(values, errors).estimate().columns(name)
 
 
 def _as_lucky(t: Floats, evidence: LuckRecords) -> Floats:

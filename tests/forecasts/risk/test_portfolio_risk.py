@@ -157,7 +157,7 @@ def test_a_replay_buys_the_weights_and_holds_them(closes, risk):
     assert found.total_return == pytest.approx(found.summary()["contribution"].sum())
     assert found.max_drawdown == pytest.approx((worth / worth.cummax()).min() - 1)
     assert not found.estimated
-    assert found.plot().get_title() == found.title
+    assert found.plot().get_title("left") == found.title
     year = str(closes.index[400].year)
     assert risk.replay(year, year).equity.index[1:].equals(closes.loc[year].index)
 

@@ -101,19 +101,17 @@ class Joined(NamedTuple):
         return self._replace(moves=pd.DataFrame(capped, self.moves.index, self.moves.columns))
 
 
-def steps_together(moves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows by which every column has moved again, and each one's move since the last such row.
+def steps_together(moves: np.ndarray) -> np.ndarray:
+    """At each row by which every column has moved again, each one's move since the last such row.
 
     Given unchanged closes, such as those of holidays, a state would shrink onto them alone. Moves
     that are added up meanwhile are scaled to the size of one.
     """
     has_moved = moves != 0
     rows = np.flatnonzero(has_moved.all(axis=1))
-    if not len(rows):
-        return rows, moves[:0]
     starts, used = np.append(0, rows[:-1] + 1), slice(rows[-1] + 1)
     counts = np.add.reduceat(has_moved[used], starts, dtype=np.int64)
-    return rows, np.add.reduceat(moves[used], starts) / np.sqrt(counts)
+    return np.add.reduceat(moves[used], starts) / np.sqrt(counts)
 
 
 def _checked(given: pd.Series | pd.DataFrame | str, name: str, setting: str) -> pd.Series | str:

@@ -164,9 +164,8 @@ class HiddenStateDetector(RefittedDetector):
         per_year = np.sqrt(periods_per_year(close.index))
         probabilities = np.full((len(close), self.n_states), np.nan)
         for past, served in list(self._refits(returns))[which]:
-            rows, moves = steps_together(returns[past.start : served.stop])
-            rows += past.start
-            fit = self._fit_and_filter(moves, int(rows.searchsorted(past.stop)))
+            rows = past.start + np.flatnonzero(returns[past.start : served.stop].any(axis=1))
+            fit = self._fit_and_filter(returns[rows], int(rows.searchsorted(past.stop)))
             latest = rows.searchsorted(np.arange(served.start, served.stop), side="right") - 1
             probabilities[joined.rows[served]] = fit.probabilities[np.maximum(latest, 0)]
             fits[joined.rows[past.stop - 1]] = {"converged": fit.converged, "bic": fit.bic} | {
@@ -184,8 +183,8 @@ class HMMDetector(HiddenStateDetector):
 
     Use it to notice a change within days, at the price of more false alarms.
 
-    A day on which a close is unchanged, such as a market's holiday, keeps the last day's
-    probabilities.
+    An unchanged close, such as that of a holiday, says nothing. The day is judged by the markets
+    and series that did move, and if none did it keeps the last day's probabilities.
 
     Parameters
     ----------
@@ -239,9 +238,10 @@ class HMMDetector(HiddenStateDetector):
         self._model()
 
     def _fit_and_filter(self, moves: np.ndarray, known: int) -> StateFit:
-        model = self._model()
-        model._fit(moves[:known])
-        probabilities = model._probabilities(moves, self.hindsight)
+        model, steps = self._model(), steps_together(moves[:known])
+        model._fit(steps)
+        moved = np.where(moves != 0, moves, np.nan)
+        probabilities = model._probabilities(moved, self.hindsight, pace=len(steps) / known)
         own = np.sqrt(model.covariances_[:, 0, 0])
         return StateFit(probabilities, own, model.bic_, model.converged_)
 

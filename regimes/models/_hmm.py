@@ -196,11 +196,15 @@ class GaussianHMM:
             raise ValueError(f"The fit had {len(self._scale)} series; got {returns.shape[1]}.")
         return np.ascontiguousarray((returns - self._centre) / self._scale)
 
-    def _probabilities(self, returns: np.ndarray, hindsight: bool) -> np.ndarray:
-        x = self._standardised(returns)
-        belief = _filter(x, self._model)[1]
+    def _probabilities(self, returns: np.ndarray, hindsight: bool, pace: float = 1.0) -> np.ndarray:
+        """A return may be NaN. A row lasts ``pace`` times as long as one of the fit."""
+        x, model, k = self._standardised(returns), self._model.copy(), self.n_states
+        chain = model[:, TRANSITIONS : TRANSITIONS + k]
+        chain[:] = pace * chain + (1 - pace) * np.eye(k)
+        belief = _densities_of_known(x, model)
+        kernels.forward(model, tuple(range(k)), belief)
         if hindsight:
-            _smooth(x, self._model, belief)
+            belief = kernels.smoothed(belief, chain)
         return belief / belief.sum(axis=1, keepdims=True)
 
 
@@ -216,7 +220,7 @@ def _guess(
 
 
 def _moments(model: np.ndarray, d: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each state's means and covariance matrix."""
+    """Each state's means and covariance matrix, as views."""
     moments = model[:, TRANSITIONS + len(model) :]
     return moments[:, :d], moments[:, d:].reshape(-1, d, d)
 
@@ -226,8 +230,24 @@ def _positions(x: np.ndarray, model: np.ndarray) -> tuple[kernels.Positions, ker
 
 
 def _filter(x: np.ndarray, model: np.ndarray) -> tuple[float, np.ndarray]:
-    belief = np.empty((len(x), len(model)))
-    return kernels.forward(x, model, *_positions(x, model), belief), belief
+    belief, (states, series) = np.empty((len(x), len(model))), _positions(x, model)
+    log_units = kernels.densities(x, model, states, series, belief)
+    return log_units + kernels.forward(model, states, belief), belief
+
+
+def _densities_of_known(x: np.ndarray, model: np.ndarray) -> np.ndarray:
+    """Each state's density of a day's known values: the others are made alike in every state."""
+    d, densities = x.shape[1], np.empty((len(x), len(model)))
+    patterns = np.einsum("td,d->t", np.isnan(x), 2 ** np.arange(d))
+    for pattern in np.unique(patterns):
+        rows, marginal = np.flatnonzero(patterns == pattern), model.copy()
+        is_known, (means, covariances) = ~np.isnan(x[rows[0]]), _moments(marginal, d)
+        means *= is_known
+        covariances[:] = np.where(np.outer(is_known, is_known), covariances, np.eye(d))
+        found = np.empty((len(rows), len(model)))
+        kernels.densities(np.where(is_known, x[rows], 0.0), marginal, *_positions(x, model), found)
+        densities[rows] = found
+    return densities
 
 
 def _smooth(x: np.ndarray, model: np.ndarray, belief: np.ndarray) -> np.ndarray:

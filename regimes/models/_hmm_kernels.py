@@ -41,10 +41,10 @@ def factorise(covariances: np.ndarray, root: np.ndarray) -> None:
 
 
 @kernel
-def forward(
+def densities(
     x: np.ndarray, model: np.ndarray, states: Positions, series: Positions, belief: np.ndarray
 ) -> float:
-    """Fill ``belief`` with each day's filtered weights, unscaled; return the log-likelihood."""
+    """Fill ``belief`` with each day's densities in a unit of its own; return the units' log."""
     k, d = len(states), len(series)
     means = TRANSITIONS + k
     roots, heights, logs, scores = np.empty((k, d, d)), np.empty(k), np.empty(k), np.empty(d)
@@ -54,7 +54,7 @@ def forward(
         for a in range(d):
             roots[j, a, a] = 1 / roots[j, a, a]
             heights[j] += math.log(roots[j, a, a])
-    log_likelihood = 0.0
+    log_units = 0.0
     for t in range(len(x)):
         best = -math.inf
         for j in range(k):
@@ -69,11 +69,17 @@ def forward(
             best = height if height > best else best
         # Densities relative to the last state's save an exp; the best's keep an outlier in range.
         unit = logs[k - 1] if best - logs[k - 1] < 100 else best
-        log_likelihood += unit
+        log_units += unit
         for j in range(k):
             belief[t, j] = 1.0 if logs[j] == unit else math.exp(logs[j] - unit)
-    total = 1.0
-    for t in range(len(x)):
+    return log_units
+
+
+@kernel
+def forward(model: np.ndarray, states: Positions, belief: np.ndarray) -> float:
+    """Turn densities into filtered weights, unscaled; return the log-likelihood in their units."""
+    k, total, log_likelihood = len(states), 1.0, 0.0
+    for t in range(len(belief)):
         total = 0.0
         for j in range(k):
             predicted = model[j, START]

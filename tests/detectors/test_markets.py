@@ -157,3 +157,36 @@ def test_bad_markets(markets, message):
     own, others, _ = hidden_stress(0, 800)
     with pytest.raises(ValueError, match=message):
         HMMDetector(markets=markets(others["gold"])).detect(own)
+
+
+def test_a_rate_that_stands_still_does_not_freeze_the_labels():
+    rng = np.random.default_rng(0)
+    stress = np.arange(3000) // 150 % 2
+    dates = pd.bdate_range("2005-01-03", periods=len(stress))
+    close = pd.Series(np.exp(rng.normal(0, 0.01 + 0.02 * stress).cumsum()), dates)
+    changes = rng.normal(0, 0.02, len(stress)) * (np.arange(len(stress)) < 1600)
+    found = regimes.HMMDetector(series={"rate": pd.Series(changes.cumsum(), dates)}).detect(close)
+    assert (found.labels.array.codes == stress)[1600:].mean() > 0.95
+
+
+def test_a_day_on_which_a_market_is_shut_is_judged_by_the_others():
+    from scipy.stats import multivariate_normal
+
+    rng = np.random.default_rng(1)
+    sizes = 0.01 + 0.01 * (np.arange(700) // 100 % 2)[:, None]
+    moves = sizes * (rng.normal(size=(700, 3)) + rng.normal(size=(700, 1)))
+    moves[505:][rng.random((195, 3)) < 0.3] = 0
+    dates = pd.bdate_range("2005-01-03", periods=len(moves))
+    closes = pd.DataFrame(np.exp(moves.cumsum(axis=0)), dates, ["own", "a", "b"])
+    found = regimes.HMMDetector(markets=closes[["a", "b"]]).detect(closes["own"])
+    model = regimes.GaussianHMM().fit(moves[1:505])
+    belief = model.predict_proba(moves[1:505]).to_numpy()[-1]
+    for day, own in zip(dates[505:], moves[505:], strict=True):
+        if (is_open := own != 0).any():
+            densities = [
+                multivariate_normal.pdf(own[is_open], mean[is_open], spread[is_open][:, is_open])
+                for mean, spread in zip(model.means_, model.covariances_, strict=True)
+            ]
+            belief = belief @ model.transition_matrix_ * densities
+            belief /= belief.sum()
+        np.testing.assert_allclose(found.probabilities.loc[day], belief, atol=1e-6)

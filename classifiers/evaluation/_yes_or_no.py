@@ -14,7 +14,7 @@ import pandas as pd
 
 import classifiers
 from _regimes_base.checks import known_name
-from _regimes_base.inference import lags_for, proportion
+from _regimes_base.inference import lags_for, proportion, wilson
 from classifiers._design import Coding
 from classifiers._tables import MISSING
 from classifiers._timeline import Plan
@@ -103,9 +103,12 @@ class YesOrNoModels:
         variants = np.where(is_left_out, np.nan, design.values[-1])  # which it takes for the mean
         cases = Cases.of(replace(design, values=np.vstack([design.values, variants])), 2)
         logits = walk_logistic(cases, self.rows.outcomes, self._to_variants(plan), Prior()).logits
+        walked = self._walked(logits.probabilities()[:, 1], plan)
         last = slice(len(plan.rows) - 1, len(plan.rows))
         low, high = (float(ends[0, 1]) for ends in logits.at(last).bounds(self.level))
-        return self._walked(logits.probabilities()[:, 1])._replace(low=low, high=high)
+        if self._saw_one_outcome(plan)[-1]:
+            _, low, high = wilson(self._base_rates[-1], self._periods[-1], self.level)
+        return walked._replace(low=low, high=high)
 
     def mixture(self) -> ModelWalk:
         """``BayesianMixture`` of the two best features, as its two groups can tell but one story.
@@ -149,7 +152,7 @@ class YesOrNoModels:
         table = self._with_variants()
         padded = np.append(outcomes, np.full(len(table) - len(outcomes), MISSING))
         data = (table, padded, np.arange(2), self._to_variants(plan))
-        walked = self._walked(walk(estimator, *data, self.random_state, progress=False)[:, 1])
+        walked = self._walked(walk(estimator, *data, self.random_state, progress=False)[:, 1], plan)
         distances = np.abs(
             np.append(np.full(self.first, np.nan), walked.chances - walked.chances[-1])
         )
@@ -181,17 +184,36 @@ class YesOrNoModels:
             plan, rows=np.arange(self.first, n_rows + n_features), starts=starts, stops=stops
         )
 
-    def _walked(self, with_variants: np.ndarray) -> ModelWalk:
+    def _walked(self, with_variants: np.ndarray, plan: Plan) -> ModelWalk:
+        """A fit that saw one outcome calls the other impossible, even once it has come about.
+
+        Until the next fit, the forecast is the base rate with half a case of each outcome added.
+        """
         n_forecasts = len(self._base_rates)
         last = with_variants[n_forecasts - 1 :].clip(_LEAST, 1 - _LEAST)
         log_odds = np.log(last / (1 - last))
         chances, effects = with_variants[:n_forecasts], log_odds[0] - log_odds[1:]
+        hedged = (self._base_rates * self._periods + 0.5) / (self._periods + 1)
+        chances = np.where(self._saw_one_outcome(plan), hedged, chances)
         return ModelWalk(chances, self._base_rates, np.nan, np.nan, effects, {})
+
+    def _saw_one_outcome(self, plan: Plan) -> np.ndarray:
+        """For each forecast, whether all the outcomes of its fit were alike."""
+        yeses = np.append(0, self.rows.outcomes[plan.training].cumsum())[plan.stops]
+        return (yeses == 0) | (yeses == plan.stops)
+
+    @cached_property
+    def _daily(self) -> Plan:
+        return Plan.of(self.rows.outcomes, self.first, horizon=self.rows.horizon)
 
     @cached_property
     def _base_rates(self) -> np.ndarray:
-        plan = Plan.of(self.rows.outcomes, self.first, horizon=self.rows.horizon)
-        return RunningCounts(self.rows.outcomes, 2, plan).base_rates()[:, 1]
+        return RunningCounts(self.rows.outcomes, 2, self._daily).base_rates()[:, 1]
+
+    @property
+    def _periods(self) -> np.ndarray:
+        """How many outcomes that do not overlap are known at each forecast."""
+        return self._daily.stops / self.rows.horizon
 
 
 MODELS: dict[str, Callable[[YesOrNoModels], ModelWalk]] = {

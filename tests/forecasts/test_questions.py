@@ -160,6 +160,21 @@ def test_an_event_that_never_came_is_not_impossible(prices, model):
     assert np.isnan(answer.skill.low)
 
 
+@pytest.mark.parametrize("model", ["logistic", "mixture"])
+def test_an_event_is_possible_from_the_day_that_its_first_case_is_known(model):
+    returns = np.random.default_rng(0).normal(0, 0.003, 1000)
+    returns[900] = -0.3
+    close = pd.Series(np.exp(returns.cumsum()))
+    whole = forecast(close, "drawdown", depth=0.2, model=model).values
+    assert whole.dropna().between(0, 1, inclusive="neither").all()
+    known = 900 - 21 - 20  # less the horizon and the features' warm-up
+    assert whole[900] == pytest.approx((1 / 21 + 0.5) / (known / 21 + 1))
+    for last in (899, 900, 901):
+        answer = forecast(close[: last + 1], "drawdown", depth=0.2, model=model)
+        assert answer.latest.low < answer.probability < answer.latest.high
+        assert answer.probability == pytest.approx(whole[last])
+
+
 @pytest.mark.slow
 def test_the_interval_of_a_rare_event_covers_its_true_chance():
     walks = np.random.default_rng(0).normal(0, 0.01, (200_000, 21)).cumsum(axis=1)

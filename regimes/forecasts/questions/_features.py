@@ -11,6 +11,7 @@ from _regimes_base.columns import BARS
 
 from ._question import Question
 
+_SETS = ("direction", "volatility", "trend", "calendar", "regime")
 _HALF_LIVES = (4, 16, 64)
 _USUAL_CHANGE = 64  # the half-life of the size against which a series' change is measured
 _WARM_UP = 21
@@ -29,30 +30,24 @@ def named_features(
         return _of_series(bars[name], question.horizon)
     if name == "regime":
         return labels().iloc[1:].to_frame("regime")
-    if name in _OF_RETURNS:
-        return _OF_RETURNS[name](returns, question)
+    if name == "direction":
+        return classifiers.direction_features(returns, question.lags)
+    if name in ("volatility", "trend"):
+        return classifiers.volatility_features(returns, _HALF_LIVES).filter(like=name)
+    if name == "calendar":
+        return _calendar(returns)
     require_features(question, list(bars.columns))
     return _of_series(bars[name.removesuffix("_change")], question.horizon).filter([name])
 
 
 def require_features(question: Question, columns: list[str]) -> None:
     """Refuse a name that is no built-in set, none of ``columns`` and no change of one."""
-    sets = [*_OF_RETURNS, "regime"]
     for name in (feature for feature in question.features if isinstance(feature, str)):
-        if name not in (*sets, *columns) and name.removesuffix("_change") not in columns:
-            choices = [*sets, *(column for column in columns if column not in BARS)]
+        if name not in (*_SETS, *columns) and name.removesuffix("_change") not in columns:
+            choices = [*_SETS, *(column for column in columns if column not in BARS)]
             raise ValueError(
                 f"{unknown('feature', name, choices)} A series must be declared first."
             )
-
-
-def _volatility(returns: pd.Series) -> pd.DataFrame:
-    """Its log at three speeds."""
-    return classifiers.volatility_features(returns, _HALF_LIVES).filter(like="volatility")
-
-
-def _trend(returns: pd.Series) -> pd.DataFrame:
-    return classifiers.volatility_features(returns, _HALF_LIVES).filter(like="trend")
 
 
 def _calendar(returns: pd.Series) -> pd.DataFrame:
@@ -72,11 +67,3 @@ def _of_series(values: pd.Series, horizon: int) -> pd.DataFrame:
     squares = (values.diff() ** 2).ewm(halflife=_USUAL_CHANGE, min_periods=_WARM_UP).mean()
     change = values.diff(horizon) / np.sqrt(horizon * squares.mask(squares == 0, 1.0))
     return pd.DataFrame({values.name: values, f"{values.name}_change": change}).iloc[1:]
-
-
-_OF_RETURNS: dict[str, Callable[[pd.Series, Question], pd.DataFrame]] = {
-    "direction": lambda returns, question: classifiers.direction_features(returns, question.lags),
-    "volatility": lambda returns, _: _volatility(returns),
-    "trend": lambda returns, _: _trend(returns),
-    "calendar": lambda returns, _: _calendar(returns),
-}

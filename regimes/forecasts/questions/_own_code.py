@@ -24,7 +24,7 @@ logger = logging.getLogger("regimes.forecasts")
 class CheckedValues(NamedTuple):
     """What a user's function gave, on the dates of the bars."""
 
-    values: Any
+    values: pd.Series | pd.DataFrame
     causality: Causality
 
 

@@ -13,21 +13,22 @@ import regimes
 from benchmarks.tables import header, row
 
 N_DAYS = 3000
+N_STRESSED = 20  # simulated markets for the detectors
 
 World = tuple[pd.Series, pd.Series]
 
 
-def world(seed: int, memory: float = 0.0, pull: float = 0.0) -> World:
+def world(seed: int, memory: float = 0.0, pull: float = 0.0, n_days: int = N_DAYS) -> World:
     """GARCH closes, and a signal that moves the next day's mean by ``pull`` sigmas."""
     rng = np.random.default_rng(seed)
-    signal = pd.Series(rng.normal(size=N_DAYS)).ewm(alpha=1 - memory, adjust=False).mean()
+    signal = pd.Series(rng.normal(size=n_days)).ewm(alpha=1 - memory, adjust=False).mean()
     signal *= np.sqrt((1 + memory) / (1 - memory))
     signal[:200] = signal[:200].clip(-3, 3)
-    shocks, variance, returns = rng.standard_t(6, N_DAYS) / 1.5**0.5, 1e-4, np.zeros(N_DAYS)
+    shocks, variance, returns = rng.standard_t(6, n_days) / 1.5**0.5, 1e-4, np.zeros(n_days)
     for day, before in enumerate(signal[:-1], 1):
         returns[day] = variance**0.5 * (shocks[day] + pull * before) + 3e-4
         variance = 2e-6 + variance * (0.9 + 0.08 * shocks[day] ** 2)
-    dates = pd.bdate_range("2005-01-03", periods=N_DAYS)
+    dates = pd.bdate_range("2005-01-03", periods=n_days)
     return pd.Series(100 * np.exp(returns.cumsum()), dates), signal.set_axis(dates)
 
 
@@ -41,6 +42,10 @@ def planted_slow_direction(seed: int) -> World:
 
 def planted_fall(seed: int) -> World:
     return world(seed, memory=0.95, pull=0.25)
+
+
+def planted_fall_in_twice_the_days(seed: int) -> World:
+    return world(seed, memory=0.95, pull=0.25, n_days=2 * N_DAYS)
 
 
 def noise(seed: int) -> World:
@@ -73,6 +78,7 @@ CASES: list[tuple[Callable[[int], World], str, bool]] = [
     (planted_direction, "direction", True),
     (planted_slow_direction, "direction", True),
     (planted_fall, "drawdown", True),
+    (planted_fall_in_twice_the_days, "drawdown", True),
     (noise, "direction", False),
     (noise, "drawdown", False),
     (slow_noise, "drawdown", False),
@@ -109,7 +115,7 @@ def accuracy(found: regimes.Detection, stress: np.ndarray) -> float:
     return float((codes == stress)[codes >= 0].mean())
 
 
-def run_rates(n_seeds: int = 40) -> None:
+def run_rates(n_seeds: int = 200) -> None:
     """Print both tables."""
     logging.disable(logging.WARNING)
     header("Series", "Target", "Logistic", "Naive Bayes", "Wanted")
@@ -121,7 +127,7 @@ def run_rates(n_seeds: int = 40) -> None:
         row(make.__name__.replace("_", " "), target, *(f"{rate:.1%}" for rate in rates), wanted)
     print()
     header("Detector", "Days right with the other markets", "Worst seed", "Alone")
-    worlds = [hidden_stress(seed) for seed in range(n_seeds // 2)]
+    worlds = [hidden_stress(seed) for seed in range(N_STRESSED)]
     for kind in (regimes.HMMDetector, regimes.JumpDetector):
         joint = [accuracy(kind(markets=others).detect(own), truth) for own, others, truth in worlds]
         alone = [accuracy(kind().detect(own), truth) for own, _, truth in worlds]

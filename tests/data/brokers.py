@@ -186,4 +186,58 @@ SAMPLES = {
         0,
         (("no ticker", 70), ("no number of shares", 5000)),
     ),
+    "a fund called CASH": Sample(
+        "Symbol,Name,Quantity,Market Price,Market Value\nCASH,High Interest Savings ETF,20,50.02,1000.4\n",
+        {"CASH": 20},
+        0,
+    ),
+    "totals by currency": Sample(
+        "Symbol,Name,Qty,Price,Market Value £,Book Cost,Gain/Loss\n"
+        "LLOY,Lloyds,1000,55p,£550,£400,£150\nAAPL,Apple,1,$200,£150,$150,$50\n"
+        ",Totals,,,,,\n,GBP,,,£550,£400,£150\n,USD,,,£150,$150,$50\n",
+        {"LLOY": 1000, "AAPL": 1},
+        0,
+        currency="GBP",
+    ),
+    "subtotals": Sample(
+        "Symbol,Description,Quantity,Price,Value\nAAPL,Apple,10,200,2000\nAAPL,Apple,20,200,4000\n"
+        "AAPL Total,,30,200,6000\n,Total Market Index Fund,3,,360\nEquities Total,,,,6360\n"
+        ",Cash,,,500\n,Money market,,,100\n,Cash Total,,,600\n,Cash available to withdraw,,,450\n",
+        {"AAPL": 30},
+        600,
+        (("no ticker", 360),),
+    ),
+    "only the cash that is available": Sample(
+        "Symbol,Quantity,Value\nAAPL,10,2000\nCash available,,450\n", {"AAPL": 10}, 450
+    ),
+    "several quantities": Sample(
+        "Symbol,Quantity Available,Quantity Discrepant,Quantity Long Term\nTCS,5,0,2\n",
+        {"TCS": 5},
+        0,
+    ),
+    "a side called Position": Sample(
+        "Symbol,Position,Qty,Term\nAAPL,Long,10,Short\nTSLA,Short,4,Long\n",
+        {"AAPL": 10, "TSLA": -4},
+        0,
+    ),
+    "bought and sold": Sample(
+        "Symbol,Side,Qty\nAAPL,Buy,10\nTSLA,Sell,4\n", {"AAPL": 10, "TSLA": -4}, 0
+    ),
+    "short by its value alone": Sample(
+        "Symbol,Amount,Price,Market Value\nAAPL,10,200,2000\nTSLA,4,250,(1000)\n",
+        {"AAPL": 10, "TSLA": -4},
+        0,
+    ),
+    "broad types and a table of bonds": Sample(
+        "Product Type,Symbol,As of,Quantity,Market Value\nStocks / Options,AAPL,2026-01-05,10,2000\n"
+        '"Cash, MMF and BDP",MSPBNA,-,-,35\n,Total,Total,,2035\n\n'
+        "Description,CUSIP,Face Value,Market Value\nUS TREASURY NOTE 4% 2030,91282CJX0,10000,9950\n",
+        {"AAPL": 10},
+        35,
+        (("a bond", 9950),),
+        as_of="2026-01-05",
+    ),
+    "in lower case": Sample(
+        "symbol,shares\nspy,10\nusd,500\ncash_usd,20\n", {"spy": 10}, 520, currency="USD"
+    ),
 }

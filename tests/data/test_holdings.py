@@ -130,6 +130,7 @@ def test_a_table_in_memory_and_an_empty_account():
         ("Symbol;Anzahl\nSAP;1.500\n", "decimal"),
         ('Symbol,Shares,Name\nSPY,10,"S&P\nQQQ,5,Nasdaq\nCash,5,\n', "quote"),
         ("<html><table>", "web page"),
+        ("Symbol,Long Quantity,Short Quantity\nSPY,10,0\nQQQ,0,5\n", "'Shares'"),
     ],
 )
 def test_what_cannot_be_read_is_refused_without_the_accounts_number(write, text, words):

@@ -32,7 +32,8 @@ _NAMES = {
     "shares": (
         "quantity, qty, shares, number of shares, no of shares, shares held, shares owned, units, "
         "units held, quantity held, owned quantity, current quantity, share quantity, share count, "
-        "position, pos, nominal, holding, holdings, size, number, count, volume",
+        "position, pos, nominal, holding, holdings, size, number, count, volume, "
+        "quantity available, available quantity, face value, par value, face amount",
         "stück, stücke, stückzahl, stück nominale, stück nominal, stück nom, stk, anzahl, bestand, "
         "menge, nominale, anteile, quantité, qté, cantidad, títulos, quantità, quantidade, aantal, "
         "antal, antall, volym, ilość, liczba, 数量, 持仓数量, 股票余额, 保有数量, 保有株数, "
@@ -54,7 +55,8 @@ _NAMES = {
         "värde, verdi, wartość, 市值, 最新市值, 評価額, 時価評価額, 평가금액, стоимость",
     ),
     "currency": (
-        "currency, currency primary, price currency, instrument currency, ccy, curr, local value",
+        "currency, currency primary, price currency, instrument currency, market currency, "
+        "trading currency, ccy, curr, local value",
         "währung, kurswährung, wert in währung, devise, divisa, moneda, valor local, valuta, "
         "moeda, lokale waarde, waluta, 币种, 通貨, 통화, валюта",
     ),
@@ -64,7 +66,7 @@ _NAMES = {
         "gattung, wertpapierart, typ, art, tipo, soort",
     ),
     "multiplier": ("multiplier, mult, contract size", ""),
-    "side": ("side, long short, direction, position direction", ""),
+    "side": ("side, long short, l s, direction, position direction, position", ""),
     "account": (
         "account number, account no, account, account id, client account id, fund account number",
         "depotnummer, depot, konto, kontonummer, compte, cuenta, conto, rekening",
@@ -101,7 +103,7 @@ _UNIT = re.compile(r"(?i)(?:\b(?:in|en|em|w|i) )?(?:\b[A-Z]{3}\b|[$€£])")
 _BRACKETS = re.compile(r"[(\[\uff08].*?[)\]\uff09]")
 _LONGEST_NAME = 60
 _EAST_ASIAN = "\u3000"  # and every later character
-_LOOSELY = 1000  # the rank of a name that only has a telling word
+LOOSELY = 1000  # the rank of a name that only has a telling word
 
 
 class Heading(NamedTuple):
@@ -126,7 +128,7 @@ _HEADINGS = _all_headings()
 
 @lru_cache(maxsize=4096)
 def headings(name: str) -> tuple[Heading, ...]:
-    """What a column of this name may hold. "Position" can be a name or a number of shares.
+    """What a column of this name may hold. "Position" can be a name, a number or a side.
 
     Examples
     --------
@@ -153,4 +155,4 @@ def headings(name: str) -> tuple[Heading, ...]:
         return ()
     roles = [role for role, own in _WORDS.items() if {*own.split("|")} & {*words}]
     # "Shares Value" is a value, and "Price Currency" a currency.
-    return tuple(Heading(role, _LOOSELY) for role in roles[-1:])
+    return tuple(Heading(role, LOOSELY) for role in roles[-1:])

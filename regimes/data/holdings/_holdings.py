@@ -15,7 +15,7 @@ from _regimes_base.frames import as_pandas
 from _regimes_base.reading.errors import DataError
 from _regimes_base.reading.tables import Cells
 from _regimes_base.results import Result
-from _regimes_base.wording import counted
+from _regimes_base.wording import counted, listed
 from regimes.data._exchange_rates import ExchangeRates
 from regimes.data._loading import load_exchange_rates
 from regimes.data._options import ReadOptions, read_options
@@ -155,7 +155,7 @@ def _from_cells(
     lines = [p for part in export.sections for p in positions_in(export, part, options.decimal)]
     lines = [line for line in lines if not (line.kind is Kind.CASH and math.isnan(line.value))]
     if not any(line.kind is Kind.CASH for line in lines):
-        lines += stated_cash(export, options.decimal)
+        lines += stated_cash(export, lines, options.decimal)
     stated = stated_currency(export)
     dollar = next((code for code in (stated, rates and rates.currency) if code in DOLLARS), "USD")
     lines = [_renamed(_with_dollar(line, dollar), names) for line in lines]
@@ -176,10 +176,11 @@ def _from_cells(
             if currency
             else "The cash that names its currency is not added to that which names none."
         )
-    notices += [
-        f"The table from line {section.line} on is not one of positions, and was passed over."
-        for section in export.passed_over[:1]
-    ]
+    if starts := [f"line {section.line}" for section in export.passed_over]:
+        notices.append(
+            f"Passed over {counted(len(starts), 'table')} of something other than positions, from "
+            f"{listed(starts)}."
+        )
     if not any(line.kind is Kind.CASH for line in lines):
         notices.append("The file names no cash, so there is taken to be none. Add a row for it.")
     shares, prices, currencies = _by_symbol(held)

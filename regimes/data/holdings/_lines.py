@@ -23,6 +23,9 @@ _TOTAL = re.compile(
     r"(totals?|totale?s?|totaal|totalt|summe|gesamt\w*|zwischensumme|depotwert|suma|razem|summa"
     r"|net (account|asset|liquidation) value|(account|portfolio) value|合计|总计|合計|합계|итого)\b"
 )
+_SUBTOTAL = re.compile(r"(?i) (sub-?)?totals?:?$|\bsub-?total\b")
+# A part of the cash, or all of it again.
+_CASH_AGAIN = re.compile(r"(?i)\b(available|withdraw\w*|(buying|purchasing) power)\b")
 _ACCOUNT = re.compile(r"(?i)(account|acct|client|konto|depot|compte)\b")
 CASH = re.compile(
     r"(?i)\b(cash|money market|sweep|pending activity|bank deposit|margin (balance|loan|debit)"
@@ -31,12 +34,15 @@ CASH = re.compile(
     r"|现金|資金|资金|現金|預り金|예수금|денежные"
 )
 _MONEY_FUND = re.compile(r"(?i)[A-Z]{3}XX[*.]*|\w+\*\*")
-_MONEY = re.compile(r"(?i)cash|forex|fx|currenc(y|ies)|money market.*|cash (and|&) .*")
+_MONEY = re.compile(r"(?i)cash|forex|fx|currenc(y|ies)|money market.*|cash(,| and| &) .*")
 _OPTION_SYMBOL = re.compile(r"\d{6}[CP]\d|#[A-X]\d{4}|\d.* [CP]$| [CP] ?\d+(\.\d+)?$")
 _OPTION_NAME = re.compile(
     r"(?i)(?=.*\b(call|put)s?\b)(?=.*(\d[-/.]\d|\$\d|'\d|\bexp))(?!.*\bET[FN])"
 )
-_OPTION_KIND = re.compile(r"(?i)\b(opt|fop|options?|optionen|optionsschein|warrants?|war)\b")
+_OPTION_KIND = re.compile(  # but "Stocks / Options" may be either
+    r"(?i)^(?!(stocks?|equit\w+) ?(/|&|and) ?options?$)"
+    r".*\b(opt|fop|options?|optionen|optionsschein|warrants?|war)\b"
+)
 _CONTRACT_KIND = re.compile(r"(?i)\b(fut|futures?|cfds?)\b")
 _BOND = re.compile(
     r"(?i)\b(bonds?|fixed income|bills?|notes?|cds?|gilts?|anleihen?|obligations?)\b|\d ?%"
@@ -79,13 +85,15 @@ def positions_in(export: Export, section: ExportSection, decimal: str | None) ->
     figures = {role: export.figures(text[role], decimal) for role in FIGURES}
     accounts = {cell for cell in section.column("account") if re.search(r"\d{3}", cell)}
     has_summaries = any("Summary" in row or "SUMMARY" in row for row in section.rows)
+    is_total = False
     for at, (row, line) in enumerate(zip(section.rows, section.lines, strict=True)):
         cell = {role: column[at] for role, column in text.items()}
         shares, price, value, multiplier = (float(figures[role][0][at]) for role in FIGURES)
         is_lot = has_summaries and ("Lot" in row or "LOT" in row)  # a part of the line above
-        if is_lot or _is_total(row, cell) or _is_remark(row):
+        is_total = _is_total(row, cell) or (is_total and _sums_a_currency(row, cell))
+        if is_lot or is_total or _is_remark(row):
             continue
-        if "short" in (cell["side"].lower(), cell["kind"].lower()):
+        if _is_short(cell) or value < 0 < price:
             shares, value = -abs(shares), -abs(value)
         symbol, name = _symbol(cell), cell["name"]
         for account in accounts:
@@ -93,14 +101,28 @@ def positions_in(export: Export, section: ExportSection, decimal: str | None) ->
         currencies = _currencies(section, cell)
         found = Position(line, symbol, name, shares, price, value, *currencies, code=cell["code"])
         is_cash = _is_cash(found, cell["kind"], row[0])
+        if is_cash and math.isnan(shares) and _CASH_AGAIN.search(f"{symbol} {name}"):
+            continue
         if symbol or is_cash or price > 0 or abs(shares) > 0:
             _check_figures(section, at, [r for r in ("shares", "value") if figures[r][1][at]], row)
         if is_cash:
             yield _without_numbers(_as_cash(found, export, row, decimal))
         elif abs(shares) > 0:
             yield replace(_in_pence(found), kind=_kind(found, cell, multiplier))
-        elif abs(value) > 0 or (math.isnan(shares) and _LETTERS.fullmatch(symbol)):
+        elif abs(value) > 0 or (math.isnan(shares) and _LETTERS.fullmatch(_as_typed(symbol))):
             yield _without_numbers(replace(found, kind=Kind.NO_SHARES))
+
+
+def _as_typed(label: str) -> str:
+    """People type tickers and currencies in lower case. A subheading, as "Bonds", has a capital."""
+    return label.upper() if label.islower() else label
+
+
+def _is_short(cell: dict[str, str]) -> bool:
+    return cell["side"].lower() in ("short", "sell", "s") or cell["kind"].lower() in (
+        "short",
+        "sell",
+    )
 
 
 def _without_numbers(found: Position) -> Position:
@@ -129,16 +151,24 @@ def _is_remark(row: list[str]) -> bool:
 
 
 def _is_total(row: list[str], cell: dict[str, str]) -> bool:
-    """Not TotalEnergies or a total-market fund, which have a ticker, a code or a price."""
+    """Not Total SE or a total-market fund, which have a code or a number of shares."""
     symbol = cell["symbol"]
     says_only_that = any(
         _TOTAL.fullmatch(text.rstrip(":")) for text in ([symbol] if symbol else row)
     )
-    if cell["code"] or (cell["shares"] and cell["price"] and not says_only_that):
-        return False
-    if symbol and (_TOTAL.match(symbol) or _ACCOUNT.match(symbol)):
+    if _SUBTOTAL.search(symbol) or (says_only_that and not cell["code"]):
         return True
-    return not (symbol and cell["shares"]) and any(map(_TOTAL.match, row))
+    if cell["code"] or (cell["shares"] and cell["price"]):
+        return False
+    if _TOTAL.match(symbol) or _ACCOUNT.match(symbol):
+        return True
+    return not cell["shares"] and any(_TOTAL.match(text) or _SUBTOTAL.search(text) for text in row)
+
+
+def _sums_a_currency(row: list[str], cell: dict[str, str]) -> bool:
+    """Under a total, a currency with a cost or a gain beside its value is a part of that total."""
+    is_named = (cell["symbol"] or cell["name"]) in CODES
+    return is_named and not cell["shares"] and sum(map(is_figure, row)) > 2
 
 
 def _symbol(cell: dict[str, str]) -> str:
@@ -173,7 +203,7 @@ def _in_pence(found: Position) -> Position:
 
 def _is_cash(found: Position, kind: str, first_cell: str) -> bool:
     """CASH and USD are tickers too, and some brokers call every line of a cash account "Cash"."""
-    symbol, name = found.symbol, found.name
+    symbol, name = _as_typed(found.symbol).replace("_", " "), found.name
     says_so = _MONEY.fullmatch(kind) and (kind.lower() != "cash" or not (symbol and name))
     if (symbol or name) in CODES and says_so:
         return True
@@ -189,10 +219,10 @@ def _is_cash(found: Position, kind: str, first_cell: str) -> bool:
 
 def _as_cash(found: Position, export: Export, row: list[str], decimal: str | None) -> Position:
     """The amount is the value or, with none, the number of shares or the line's only number."""
-    label = found.symbol or found.name
+    label = _as_typed(found.symbol) or found.name
     if label in CODES and not math.isnan(found.shares):
         return replace(found, value=found.shares, currency=label, kind=Kind.CASH)
-    amount, currency = found.value, found.currency or currency_in(f"{found.symbol} {found.name}")
+    amount, currency = found.value, found.currency or currency_in(f"{label} {found.name}")
     if math.isnan(amount):
         amount = found.shares
     if math.isnan(amount) and len(figures := [*filter(is_figure, row)]) == 1:

@@ -13,7 +13,7 @@ from _regimes_base.reading.errors import DataError, quoted
 from _regimes_base.reading.numbers import NO_VALUE, is_number, parse_numbers, shown_mark
 from _regimes_base.reading.tables import Cells, Row
 
-from ._columns import CURRENT, headings
+from ._columns import CURRENT, LOOSELY, headings
 
 LABELS = ("symbol", "code", "name")
 FIGURES = ("shares", "price", "value", "multiplier")
@@ -25,6 +25,7 @@ _TRADE = re.compile(
 _MONEY_SIGN = re.compile(
     rf"\b(?:{'|'.join(sorted(CODES))}|GB[pX])\b|[A-Z]{{0,2}}[$€£¥₹₩円]|(?<=\d)p$"
 )
+_SIDE = re.compile(r"(?i)long|short|buy|sell|[lbs]")
 _CONTROL = re.compile(r"\x1b\[[\d;]*m|[\x00-\x1f\x7f-\x9f]")
 _DAY = re.compile(r"\d+[-/.]\d+[-/.]\d+")
 
@@ -52,13 +53,19 @@ class ExportSection:
             for heading in headings(name)
             if self._suits(place, heading.role)
         ]
+        ranks = [rank for _, rank, _, role in claims if role == "shares"]
+        if len(ranks) > 1 and min(ranks) == LOOSELY:  # such as "Long Qty" beside "Short Qty"
+            claims = [claim for claim in claims if claim[-1] != "shares"]
         places: dict[str, int] = {}
         for *_, place, role in sorted(claims):
             if role not in places and place not in places.values():
                 places[role] = place
-        # Beside nothing but a symbol, an amount is one of shares.
-        if places.keys() == {"symbol", "value"} and self.names[places["value"]].lower() == "amount":
-            return {"symbol": places["symbol"], "shares": places["value"]}
+        # An amount is one of shares beside nothing but a symbol, or beside a price and a value.
+        for place in (at for at, name in enumerate(self.names) if name.lower() == "amount"):
+            if places.keys() == {"symbol", "value"} and place == places["value"]:
+                return {"symbol": places["symbol"], "shares": place}
+            if places.keys() >= {"price", "value"} and place != places["value"]:
+                places.setdefault("shares", place)
         return places
 
     @property
@@ -98,7 +105,9 @@ class ExportSection:
         figures = 2 * sum(is_number(cell) or is_figure(cell) for cell in cells) > len(cells)
         if role == "currency":
             return any(map(currency_in, cells))
-        return figures == (role in FIGURES)
+        if "side" in roles and all(map(_SIDE.fullmatch, cells)):
+            return role == "side"
+        return role != "side" and figures == (role in FIGURES)
 
 
 @dataclass(frozen=True)

@@ -25,8 +25,9 @@ _DATE = re.compile(
 _BASE_CURRENCY = re.compile(r"(?i)(base|account) currency:?$")
 # Of a statement's many lines about cash, those that give its balance; the first kind wins.
 _BALANCES = (
-    re.compile(r"(?i)(ending|closing|total) cash( balance)?:?$"),
+    re.compile(r"(?i)((ending|closing|total) cash( balance)?|cash total):?$"),
     re.compile(rf"(?i)(?:{CASH.pattern.removeprefix('(?i)')})( (balance|& .*|and .*))?:?$"),
+    re.compile(r"(?i)available cash|cash available"),
 )
 
 
@@ -36,9 +37,15 @@ def stated_currency(export: Export) -> str | None:
     return next((cell for row in rows for cell in row if cell in CODES), None)
 
 
-def stated_cash(export: Export, decimal: str | None) -> list[Position]:
-    """The cash in a title or a summary. Lines by currency come before one that adds them up."""
-    rows = export.around + [row for section in export.sections for row in section.rows]
+def stated_cash(export: Export, positions: list[Position], decimal: str | None) -> list[Position]:
+    """The cash outside the ``positions``. Lines by currency come before one that adds them up."""
+    held = {position.line for position in positions if abs(position.shares) > 0}
+    rows = export.around + [
+        row
+        for section in export.sections
+        for row, line in zip(section.rows, section.lines, strict=True)
+        if line not in held
+    ]
     for balance in _BALANCES:
         found = [cash for row in rows if (cash := _cash_line(export, row, balance, decimal))]
         if found:
@@ -61,7 +68,8 @@ def _cash_line(
 
 def stated_date(export: Export, order: str | None, in_dollars: bool) -> pd.Timestamp | None:
     """The day of the positions: from a column of it, or from a title or a footer."""
-    column = {cell for section in export.sections for cell in section.column("date") if cell}
+    cells = {cell for section in export.sections for cell in section.column("date")}
+    column = {*filter(is_written_date, cells)}
     if len(column) == 1:  # several would be the days of purchase
         return _last_day(column, order, in_dollars)
     remarks = [row for s in export.sections for row in s.rows if sum(map(bool, row)) <= 2]

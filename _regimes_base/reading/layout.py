@@ -10,6 +10,7 @@ from .dates import is_counted_date, is_written_date
 from .errors import NoPricesError, quoted
 from .names import (
     ADJUSTMENTS,
+    BAR,
     INITIALS,
     PERMANENT_IDS,
     RANGE,
@@ -21,7 +22,6 @@ from .numbers import NO_VALUE, is_number, sample
 from .tables import Table, as_text
 
 CLOSES = ("close", "adjusted close")
-BAR = (*RANGE, "close")
 FIELDS = {f"{kind}{role}" for kind in ("", "adjusted ", "bid ", "ask ") for role in BAR}
 FIELDS |= {"volume", *ADJUSTMENTS}
 TICKER = re.compile(r"\^?[A-Z][A-Z0-9]{0,4}([.=-][A-Z]{1,3})?")

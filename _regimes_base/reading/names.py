@@ -84,6 +84,7 @@ _NAMES = {
     ),
 }
 RANGE = ("open", "high", "low")
+BAR = (*RANGE, "close")
 PRICE_ROLES = ("close", "adjusted close", "open", "high", "low", "bid close", "ask close")
 ADJUSTMENTS = ("divisor", "multiplier", "delisting return")
 # A cell of these that cannot be read counts as empty, and does not stop the prices.

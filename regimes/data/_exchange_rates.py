@@ -10,16 +10,20 @@ import pandas as pd
 from _regimes_base.clock import closing_at, known
 from _regimes_base.currencies import in_currency, whole_unit
 from _regimes_base.reading.errors import DataError
-from _regimes_base.series import day_name
+from _regimes_base.reading.names import BAR
+from _regimes_base.series import day_name, is_slower_than_daily, periods_per_year
 from _regimes_base.wording import counted
 
+from ._calendars import EVERY_DAY
 from ._errors import UnknownTickerError
 from ._instruments import untradable_kind
 from ._market import Market
 from ._repairs import REDATED
-from ._venues import pair_of
+from ._venues import is_quoted_in_hundredths, pair_of
 
-_PRICES = ["open", "high", "low", "close"]
+_HOLIDAYS = 2  # closes for which a rate stands after it was new, as over Easter
+_WEEKEND = 2  # and so many more for a market that never shuts
+_OLDEST_FOR_CASH = pd.Timedelta(days=7)
 
 
 class _Leg(NamedTuple):
@@ -27,6 +31,14 @@ class _Leg(NamedTuple):
 
     pair: Market
     rates: pd.Series
+
+    def at_closes(self, prices: pd.DataFrame) -> np.ndarray:
+        """The rate that was known at each close, or NaN where it is too old."""
+        periods, name = periods_per_year(prices.index), self.pair.name
+        if is_slower_than_daily(self.rates.index) and periods_per_year(self.rates.index) < periods:
+            raise DataError(f"{name} has fewer rates a year than it has closes. Supply daily ones.")
+        lifetime = _HOLIDAYS + _WEEKEND * (periods == EVERY_DAY)
+        return known(self.rates, prices, f"rates of {name}", lifetime=lifetime).values.to_numpy()
 
 
 class ExchangeRates:
@@ -45,18 +57,23 @@ class ExchangeRates:
         if untradable_kind(market.name) or quoted_in == self.currency:
             return market
         if quoted_in is None:
+            if is_quoted_in_hundredths(market.calendar):
+                raise DataError(
+                    "its exchange quotes some prices in hundredths, as London does in pence. Name "
+                    "its currency in currencies, such as GBp for pence or GBP for pounds."
+                )
             return replace(market, prices=in_currency(market.prices, self.currency))
-        if (pair_of(market.name) or "  ")[0] == self.currency:
+        if (pair := pair_of(market.name)) and pair[0] == self.currency:
             raise DataError(f"it is the price of {self.currency} itself, which never moves in it.")
         legs, prices = self._route(quoted_in), market.prices.copy()
         rates = np.full(len(prices), self._parts(quoted_in))
         for leg in legs:
-            rates *= known(leg.rates, prices, f"rates of {leg.pair.name}").values.to_numpy()
+            rates *= leg.at_closes(prices)
         priced = ~np.isnan(rates)
         pairs = " and ".join(leg.pair.name for leg in legs)
         if priced.sum() < 2:
             raise DataError(f"{pairs} has no rates on its dates. Supply a longer history of them.")
-        columns = prices.columns.intersection(_PRICES)
+        columns = prices.columns.intersection(BAR)
         prices[columns] = prices[columns].mul(rates, axis=0)
         return replace(
             market,
@@ -66,9 +83,16 @@ class ExchangeRates:
             quoting=market.quoting._replace(currency=quoted_in, rate=float(rates[priced][-1])),
         )
 
-    def latest(self, code: str) -> float:
-        """The last known worth of one unit of ``code``."""
-        return self._parts(code) * float(np.prod([leg.rates.iloc[-1] for leg in self._route(code)]))
+    def latest(self, code: str, day: pd.Timestamp | None) -> float:
+        """The last known worth of one unit of ``code``, for an amount that was held on ``day``."""
+        legs = self._route(code)
+        for leg in legs:
+            if day is not None and (last := leg.rates.index[-1]) < day - _OLDEST_FOR_CASH:
+                raise DataError(
+                    f"the rates of {leg.pair.name} stop on {day_name(last)}, too early to convert "
+                    f"the cash of {day_name(day)}. Bring them up to date."
+                )
+        return self._parts(code) * float(np.prod([leg.rates.iloc[-1] for leg in legs]))
 
     def _parts(self, code: str) -> float:
         return whole_unit(code)[1] / whole_unit(self.currency)[1]

@@ -66,7 +66,6 @@ _IN_OTHERS = (
     "XPHS PHP, XHKG HKD, XSHG CNY, XTAI TWD, XKRX KRW, XTKS JPY, XASX AUD, XNZE NZD"
 )
 _CURRENCIES = dict.fromkeys(_IN_EUROS.split(), "EUR") | dict(map(str.split, _IN_OTHERS.split(", ")))
-_ALSO_IN_HUNDREDTHS = ("XLON", "XJSE", "XTAE")  # their shares; only an index is sure
 _EURO_AREA = re.compile(r"(euro)?stoxx(50e?|600)?|sx5e|vstoxx|v2tx")
 
 
@@ -103,6 +102,11 @@ def pair_of(name: str) -> tuple[str, str] | None:
     return found and ((found[1] or "usd").upper(), found[2].upper())
 
 
+def is_quoted_in_hundredths(exchange: str | None) -> bool:
+    """Whether some of an exchange's prices are in pence or the like, and others are not."""
+    return exchange in ("XLON", "XJSE", "XTAE")
+
+
 def currency_by_name(*names: str) -> str | None:
     """The currency of the first of ``names`` that says what it is."""
     for name in filter(None, names):
@@ -113,6 +117,6 @@ def currency_by_name(*names: str) -> str | None:
         if _EURO_AREA.fullmatch(name_key(name)):
             return "EUR"
         exchange = calendar_of(name)
-        if exchange and (exchange not in _ALSO_IN_HUNDREDTHS or name_key(name) in _BY_NAME):
+        if exchange and (name_key(name) in _BY_NAME or not is_quoted_in_hundredths(exchange)):
             return _CURRENCIES.get(exchange)
     return None

@@ -82,7 +82,40 @@ def test_with_no_rate_only_that_market_fails(yahoo):
 
 def test_rates_that_end_early_are_not_carried_on():
     markets, _ = load_markets({"N225": TOKYO}, currency="USD", exchange_rates={"JPYUSD": YEN[:30]})
-    assert markets["N225"].stale and markets["N225"].prices.index[-1] < DAYS[38]
+    assert markets["N225"].stale and markets["N225"].prices.index[-1] == DAYS[32]
+
+
+def test_a_rate_stands_over_a_holiday_but_not_through_a_gap():
+    def days(prices, rates):
+        return load_prices(prices, currency="USD", exchange_rates={"JPYUSD": rates}).index
+
+    tokyo, coin = TOKYO.rename("N225"), walk(3e6, 6, pd.date_range(DAYS[0], DAYS[-1]))
+    assert days(tokyo, YEN.drop(DAYS[19:21])).equals(DAYS[1:])
+    assert days(tokyo, YEN.drop(DAYS[20:24])).equals(DAYS[1:].drop(DAYS[23:25]))
+    assert days(coin.rename("BTC-JPY"), YEN.drop(DAYS[19:21])).equals(coin.index)
+
+
+def test_weekly_rates_do_not_convert_daily_prices():
+    with pytest.raises(DataError, match="Supply daily"):
+        load_prices(TOKYO.rename("N225"), currency="USD", exchange_rates={"JPYUSD": YEN[::5]})
+
+
+def test_a_london_file_is_not_taken_for_dollars(write):
+    path, pairs = write(TOKYO.to_csv(), "BP.L.csv"), {"GBPUSD": EURO}
+    with pytest.raises(DataError, match="GBp for pence"):
+        load_prices(path, currency="USD", exchange_rates=pairs)
+    prices = load_prices(path, currency="USD", exchange_rates=pairs, currencies={"BP.L": "GBp"})
+    np.testing.assert_allclose(prices["close"], (TOKYO / 100 * EURO.shift()).dropna())
+
+
+def test_cash_is_not_converted_at_a_rate_from_long_before_the_file(write):
+    def cash(day):
+        path = write(f"As of {day}\nsymbol,shares\nUSD,100\nEUR,70\n")
+        return read_holdings(path, currency="USD", exchange_rates={"EURUSD": EURO}).cash
+
+    assert cash("2023-04-03") == pytest.approx(100 + 70 * EURO.iloc[-1])
+    with pytest.raises(DataError, match="stop on 2023-03-31"):
+        cash("2023-06-01")
 
 
 @pytest.mark.parametrize(

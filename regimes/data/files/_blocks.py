@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from _regimes_base.reading.errors import DataError, NoPricesError, listing, quoted
-from _regimes_base.reading.layout import BAR, CLOSES, FIELDS, TICKER, Layout
-from _regimes_base.reading.names import CRSP_RETURNS, RANGE, Meaning, meaning, plain
+from _regimes_base.reading.layout import CLOSES, FIELDS, TICKER, Layout
+from _regimes_base.reading.names import BAR, CRSP_RETURNS, RANGE, Meaning, meaning, plain
 from _regimes_base.reading.numbers import parse_numbers
 
 from ._behaviour import moves_like_a_price, no_header

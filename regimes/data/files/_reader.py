@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 
 from _regimes_base.reading.dates import parse_dates
 from _regimes_base.reading.errors import DataError, NoPricesError, quoted
-from _regimes_base.reading.layout import BAR, CLOSES, Layout
-from _regimes_base.reading.names import CRSP_RETURNS, NOT_NEEDED, plain
+from _regimes_base.reading.layout import CLOSES, Layout
+from _regimes_base.reading.names import BAR, CRSP_RETURNS, NOT_NEEDED, plain
 from _regimes_base.reading.numbers import Column, decimal_mark, parse_numbers
 from _regimes_base.reading.tables import Table, table_from_pandas
 from _regimes_base.wording import counted

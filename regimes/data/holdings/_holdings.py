@@ -105,6 +105,7 @@ def read_holdings(
         Our symbol for what the broker calls otherwise, by its ticker, ISIN or name.
     currency
         The account's currency. Cash in any other is converted to it, at the latest rate.
+        That must be no more than a week older than the file's date.
     date_order, decimal, encoding, exchange_rates, offline
         As for `load_prices`.
 
@@ -160,9 +161,12 @@ def _from_cells(
     dollar = next((code for code in (stated, rates and rates.currency) if code in DOLLARS), "USD")
     lines = [_renamed(_with_dollar(line, dollar), names) for line in lines]
     currency = own_currency = stated or _main_currency(lines)
+    as_of = stated_date(export, options.date_order, own_currency == "USD")
     if rates:
-        currency = rates.currency
-        lines = [_converted(line, own_currency, rates) for line in lines]
+        currency, day = rates.currency, as_of
+        if day and (end := options.window.end):  # no later rate is read
+            day = min(day, pd.Timestamp(end))
+        lines = [_converted(line, own_currency, rates, day) for line in lines]
 
     held = [line for line in lines if line.kind is Kind.SHARES]
     cash = [line for line in lines if line.kind is Kind.CASH and line.currency in (None, currency)]
@@ -191,7 +195,7 @@ def _from_cells(
         prices,
         currencies,
         currency,
-        stated_date(export, options.date_order, own_currency == "USD"),
+        as_of,
         notices=tuple(notices),
     )
 
@@ -226,10 +230,12 @@ def _main_currency(lines: list[Position]) -> str | None:
     return next(iter(values)) if len(values) == 1 and not any(cash) else None
 
 
-def _converted(line: Position, usual: str | None, rates: ExchangeRates) -> Position:
+def _converted(
+    line: Position, usual: str | None, rates: ExchangeRates, day: pd.Timestamp | None
+) -> Position:
     if line.kind is not Kind.CASH or not line.value or not (code := line.currency or usual):
         return line
-    return replace(line, value=line.value * rates.latest(code), currency=rates.currency)
+    return replace(line, value=line.value * rates.latest(code, day), currency=rates.currency)
 
 
 def _by_symbol(held: list[Position]) -> tuple[pd.Series, pd.Series, pd.Series]:

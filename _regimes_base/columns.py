@@ -8,12 +8,16 @@ import pandas as pd
 
 from _regimes_base.reading.adjustment import adjusted
 from _regimes_base.reading.errors import listing
-from _regimes_base.reading.names import ADJUSTMENTS, CRSP_RETURNS, NOT_NEEDED, meaning, plain
+from _regimes_base.reading.fields import (
+    Fields,
+    at_the_middle,
+    closes_in,
+    fields_by_symbol,
+    with_return,
+)
+from _regimes_base.reading.names import BARS, NOT_NEEDED, meaning, meanings_of
 
 DECLARED = "series"  # the key in a table's attrs that names its columns of outside series
-BARS = ("open", "high", "low", "close", "volume")
-_ROLES = {*BARS, *(f"adjusted {role}" for role in BARS[:4]), *ADJUSTMENTS}
-_CLOSES = {"close", "adjusted close"}
 
 
 def with_bar_names(table: pd.DataFrame, name_row: Callable[[int], str]) -> pd.DataFrame:
@@ -29,7 +33,8 @@ def with_bar_names(table: pd.DataFrame, name_row: Callable[[int], str]) -> pd.Da
     columns = {role: table.iloc[:, place] for role, place in places.items()}
     for role in columns.keys() & NOT_NEEDED:
         columns[role] = pd.to_numeric(columns[role], errors="coerce")
-    bars = adjusted({role: numbers(column) for role, column in columns.items()}, name_row)
+    values = {role: numbers(column) for role, column in columns.items()}
+    bars = adjusted(at_the_middle(values), name_row)
     # A second adjusted column, left in, would be applied again by the next function called.
     others = [
         place
@@ -56,30 +61,19 @@ def numbers(column: pd.Series) -> np.ndarray:
 
 
 @lru_cache(maxsize=64)
-def _places(labels: tuple[Hashable, ...]) -> dict[str, int]:
+def _places(labels: tuple[Hashable, ...]) -> Fields:
     """The column of each role. Plain names come first, then those of the one symbol."""
     names = [str(label) for label in labels]
-    found = [meaning(name) for name in names]
-    symbols = {named.of for named in found if named.role in _CLOSES}
-    symbol = "" if "" in symbols or len(symbols) != 1 else min(symbols)
-    places: dict[str, int] = {}
-    for at in sorted(range(len(names)), key=lambda at: (found[at].rank, names[at] not in BARS)):
-        if (role := found[at].role) in _ROLES and found[at].of == symbol:
-            places.setdefault(str(role), at)
-    closes = [names[at] for role, at in places.items() if role in _CLOSES]
-    if closes and all(names.count(name) == 1 for name in closes):
-        # CRSP's return has the dividends that its price lacks.
-        wanted = CRSP_RETURNS.get(plain(closes[0]))
-        spelt = [plain(name) for name in names]
-        return places | {"return": spelt.index(wanted)} if wanted in spelt else places
-    unnamed = [at for at, named in enumerate(found) if named.role in (None, "value")]
-    if (
-        not closes
-        and len(unnamed) == 1
-        and {*places} <= {"volume"}
-        and len(names) == 1 + len(places)
-    ):
-        return places | {"close": unnamed[0]}
+    found = meanings_of(names)
+    groups = fields_by_symbol(names, found)
+    own, priced = groups.get("", {}), [*filter(closes_in, groups.values())]
+    fields = priced[0] if len(priced) == 1 else own
+    if closes := closes_in(fields):
+        if all(names.count(names[place]) == 1 for place in closes):
+            return with_return(names, fields)
+    elif {*own} <= {"volume"} and len(names) == 1 + len(own):
+        for place in (at for at, named in enumerate(found) if named.role in (None, "value")):
+            return own | {"close": place}
     raise ValueError(
         f"The prices have no 'close' column, or several: they have {listing(names)}. Pass one "
         "symbol's closes or bars, or read a table of several with regimes.load_markets."

@@ -9,8 +9,9 @@ import pandas as pd
 
 from _regimes_base.checks import unknown
 from _regimes_base.clock import Known, clock_of, closing_at, known, used_late
-from _regimes_base.columns import BARS, DECLARED, numbers
+from _regimes_base.columns import DECLARED, numbers
 from _regimes_base.frames import dated
+from _regimes_base.reading.names import BARS
 from _regimes_base.series import closes, day_name, is_slower_than_daily, price_table
 
 logger = logging.getLogger("regimes.clock")

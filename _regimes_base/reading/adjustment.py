@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from .errors import DataError
-from .names import RANGE
+from .names import CLOSES, RANGE
 
 WORTHLESS = 1e-9  # of the close before it: what a last price of 0 is read as
 _SAME_FACTOR = 2e-4  # rounding moves an adjustment this much; a dividend moves it more
@@ -20,7 +20,7 @@ def adjusted(values: dict[str, np.ndarray], name: Callable[[int], str]) -> dict[
     values = dict(values)
     if "delisting return" in values and "close" in values:
         values = _with_delisting(values)
-    for role in ("close", "adjusted close"):
+    for role in CLOSES:
         if role in values:
             values[role] = with_total_loss(values[role])
         if role in values and (values[role] <= 0).any():

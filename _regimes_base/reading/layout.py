@@ -8,22 +8,10 @@ import numpy as np
 
 from .dates import is_counted_date, is_written_date
 from .errors import NoPricesError, quoted
-from .names import (
-    ADJUSTMENTS,
-    BAR,
-    INITIALS,
-    PERMANENT_IDS,
-    RANGE,
-    Meaning,
-    meaning,
-    plain,
-)
+from .names import CLOSES, FIELDS, PERMANENT_IDS, RANGE, Meaning, meanings_of, plain
 from .numbers import NO_VALUE, is_number, sample
 from .tables import Table, as_text
 
-CLOSES = ("close", "adjusted close")
-FIELDS = {f"{kind}{role}" for kind in ("", "adjusted ", "bid ", "ask ") for role in BAR}
-FIELDS |= {"volume", *ADJUSTMENTS}
 TICKER = re.compile(r"\^?[A-Z][A-Z0-9]{0,4}([.=-][A-Z]{1,3})?")
 
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d.*|0{4,6}")
@@ -39,9 +27,7 @@ class Layout:
     def __init__(self, table: Table) -> None:
         self.table = table
         self.names = table.names or [""] * len(table.columns)
-        self.meanings = [meaning(name) for name in self.names]
-        if {"o", "h", "l", "c"} <= {name.lower() for name in self.names}:
-            self.meanings = [meaning(INITIALS.get(name.lower(), name)) for name in self.names]
+        self.meanings = meanings_of(self.names)
         self._kinds: dict[int, str] = {}
         for place in self._tickers_in_disguise():
             self.meanings[place] = Meaning()

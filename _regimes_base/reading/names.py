@@ -85,8 +85,12 @@ _NAMES = {
 }
 RANGE = ("open", "high", "low")
 BAR = (*RANGE, "close")
+BARS = (*BAR, "volume")
+CLOSES = ("close", "adjusted close")
 PRICE_ROLES = ("close", "adjusted close", "open", "high", "low", "bid close", "ask close")
 ADJUSTMENTS = ("divisor", "multiplier", "delisting return")
+FIELDS = {f"{kind}{role}" for kind in ("", "adjusted ", "bid ", "ask ") for role in BAR}
+FIELDS |= {"volume", *ADJUSTMENTS}
 # A cell of these that cannot be read counts as empty, and does not stop the prices.
 NOT_NEEDED = frozenset({"volume", "return", "delisting return"})
 # A ticker can pass from one company to another; these never do.
@@ -103,7 +107,7 @@ _FILLERS = re.compile(
 )
 _CONNECTIVES = {"de", "di", "du", "in", "and"}  # in lower case only: DE is a ticker
 _SIDES = {"bid": "bid", "ask": "ask", "offer": "ask"}
-INITIALS = {"o": "open", "h": "high", "l": "low", "c": "close", "v": "volume", "t": "date"}
+_INITIALS = {"o": "open", "h": "high", "l": "low", "c": "close", "v": "volume", "t": "date"}
 # Words that make a column something derived from prices: for certain, or unless it moves like one.
 _DERIVED = re.compile(
     r"prev|previous|prior|vortag|veille|anterior|log|outstanding|vwap|macd"
@@ -181,6 +185,12 @@ def meaning(name: str) -> Meaning:
     return found._replace(role=f"adjusted {'close' if found.role == 'value' else found.role}")
 
 
+def meanings_of(names: list[str]) -> list[Meaning]:
+    """The meanings of a table's names. Initials have one only where a whole bar is so named."""
+    initials = _INITIALS if {*"ohlc"} <= {name.lower() for name in names} else {}
+    return [meaning(initials.get(name.lower(), name)) for name in names]
+
+
 def _look_up(words: list[re.Match[str]]) -> Meaning | None:
     return _MEANINGS.get(plain("".join(word[0] for word in words)))
 
@@ -192,7 +202,7 @@ def _one_side(name: str, words: list[re.Match[str]]) -> Meaning | None:
         return None
     side = next(_SIDES[word[0].lower()] for word in words if word not in rest)
     text = " ".join(word[0] for word in rest)
-    found = meaning(INITIALS.get(text.lower(), text))
+    found = meaning(_INITIALS.get(text.lower(), text))
     if found.role is None:
         found = Meaning("close", _span(name, rest))
     return found._replace(role=f"{side} {found.role}")

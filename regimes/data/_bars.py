@@ -12,13 +12,13 @@ from _regimes_base.frames import PARSED_DATES
 from _regimes_base.reading.adjustment import adjusted, ruined_at
 from _regimes_base.reading.errors import DataError
 from _regimes_base.reading.late_closes import closed_at_next_open, first_late_close
+from _regimes_base.reading.names import BARS, CLOSES
 from _regimes_base.series import SAME_PRICE, periods_per_year
 from _regimes_base.units import refuse_gross_returns
 from _regimes_base.wording import bar_count, counted
 
 from ._repairs import REDATED, filled_holidays, filled_weekends, holiday_notice, without_bad_ticks
 
-COLUMNS = ("open", "high", "low", "close", "volume")
 _YEARS = np.array(["1678", "2262"], "datetime64[D]")  # what any version of pandas can hold
 
 
@@ -92,7 +92,7 @@ def clean_prices(
     keep, notices = _one_a_day(source, rows, values["close"])
     if ruin is not None:
         notices.append(f"The prices end at 0 on {source.days[rows[-1]]}, which is a total loss.")
-    rows, values = _only(keep, rows, {role: values[role] for role in COLUMNS if role in values})
+    rows, values = _only(keep, rows, {role: values[role] for role in BARS if role in values})
     rows, values, repairs = _repaired(source, rows, values, calendar)
     notices = [REDATED] * bool(redated) + notices + repairs
     if len(rows) < 2:
@@ -125,9 +125,9 @@ def clean_figures(source: Rows, rows: np.ndarray, window: Window) -> Cleaned:
 
 
 def _unadjusted(source: Rows, row: int) -> float:
-    if not source.values.keys() >= {"close", "adjusted close"}:
+    if not source.values.keys() >= {*CLOSES}:
         return 1.0
-    raw, adjusted = (float(source.values[role][row]) for role in ("close", "adjusted close"))
+    raw, adjusted = (float(source.values[role][row]) for role in CLOSES)
     return raw / adjusted if raw > 0 and adjusted > 0 else 1.0
 
 

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import regimes
 from _regimes_base.series import checked_returns, closes, periods_per_year, price_table
 
 DATES = pd.bdate_range("2020-04-17", periods=3)
@@ -165,3 +166,13 @@ def test_holidays_and_lost_rows_do_not_change_the_spacing():
     days = pd.bdate_range("2001-09-03", periods=60)
     assert periods_per_year(days.delete([0, 6, 7, 8, 9])) == 252
     assert periods_per_year(pd.date_range("2000", periods=30, freq="BME").delete([3, 4, 9])) == 12
+
+
+@pytest.mark.parametrize(
+    ("names", "close"),
+    [("ohlc", 4), (["Bid", "Ask"], 1.5), (["Bid", "Ask", "Last"], 3), (["Price", "Close"], 2)],
+)
+def test_a_table_has_the_close_that_a_file_of_it_has(tmp_path, names, close):
+    table = pd.DataFrame({name: float(n) for n, name in enumerate(names, 1)}, DATES)
+    table.to_csv(path := tmp_path / "prices.csv")
+    assert closes(table).tolist() == regimes.load_prices(path)["close"].tolist() == [close] * 3

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from itertools import islice
 
 from _regimes_base.reading.errors import DataError, NoPricesError, listing, quoted
-from _regimes_base.reading.layout import CLOSES, FIELDS, TICKER, Layout
-from _regimes_base.reading.names import BAR, CRSP_RETURNS, RANGE, Meaning, meaning, plain
+from _regimes_base.reading.fields import Fields, closes_in, fields_by_symbol, with_return
+from _regimes_base.reading.layout import TICKER, Layout
+from _regimes_base.reading.names import BARS, CLOSES, FIELDS, RANGE, Meaning, meaning
 from _regimes_base.reading.numbers import parse_numbers
 
 from ._behaviour import moves_like_a_price, no_header
-
-Fields = dict[str, int]  # role -> column
 
 _VAGUE_CLOSES = ("price", "last", "latest", "prc")
 
@@ -31,13 +30,13 @@ def price_blocks(layout: Layout) -> list[Block]:
     if not layout.table.names:
         return [Block("", layout.date, _fields_by_position(layout))]
     groups = _groups(layout)
-    priced = {name: fields for name, fields in groups.items() if _closes(fields)}
+    priced = {name: fields for name, fields in groups.items() if closes_in(fields)}
     own = groups.get("", {})
     values = [place for place in layout.with_role("value") if layout.kind(place) == "number"]
     if "" not in priced and values and not any(len(fields) > 1 for fields in priced.values()):
         priced[""] = own | {"close": values[0]}
     if "" in priced and not _is_one_among_many(layout, priced[""]):
-        return [Block(_own_label(layout), layout.date, _with_return(layout, priced[""]))]
+        return [Block(_own_label(layout), layout.date, with_return(layout.names, priced[""]))]
     priced.pop("", None)
 
     bare: list[int] = []
@@ -95,40 +94,12 @@ def _repeated(name: str) -> DataError:
     )
 
 
-def _closes(fields: Fields) -> list[int]:
-    return [fields[role] for role in CLOSES if role in fields]
-
-
 def _groups(layout: Layout) -> dict[str, Fields]:
     """The fields that each symbol has by name."""
-    labels, groups = _symbols_of_columns(layout), defaultdict[str, Fields](dict)
-    for place in sorted(range(len(labels)), key=lambda place: layout.meanings[place].rank):
-        role = layout.meanings[place].role
-        if role in FIELDS and place != layout.date:
-            fields = groups[labels[place]]
-            if role not in fields or layout.kind(fields[role]) == "empty":
-                fields[role] = place
-    return {name: _with_quotes(fields) for name, fields in groups.items()}
-
-
-def _with_quotes(fields: Fields) -> Fields:
-    """With no traded close, the bid or else the ask stands for it; with both, their middle does."""
-    traded = {role: at for role, at in fields.items() if not role.startswith(("bid", "ask"))}
-    sides = [side for side in ("bid", "ask") if f"{side} close" in fields]
-    if _closes(traded) or not sides:
-        return traded
-    roles = [role for role in BAR if all(f"{side} {role}" in fields for side in sides)]
-    quotes = {role: fields[f"{sides[0]} {role}"] for role in roles}
-    if len(sides) == 2:
-        quotes |= {f"ask {role}": fields[f"ask {role}"] for role in roles}
-    return traded | quotes
-
-
-def _with_return(layout: Layout, fields: Fields) -> Fields:
-    """CRSP's return has the dividends that its price lacks."""
-    wanted = CRSP_RETURNS.get(plain(layout.names[_closes(fields)[0]]))
-    names = [plain(name) for name in layout.names]
-    return fields | {"return": names.index(wanted)} if wanted in names else fields
+    pairs = zip(layout.meanings, _symbols_of_columns(layout), strict=True)
+    meanings = [found._replace(of=symbol) for found, symbol in pairs]
+    meanings[layout.date] = Meaning()  # yfinance writes "Price" above its dates
+    return fields_by_symbol(layout.names, meanings, lambda place: layout.kind(place) == "empty")
 
 
 def _symbols_of_columns(layout: Layout) -> list[str]:
@@ -177,7 +148,7 @@ def _could_name_a_symbol(layout: Layout, place: int) -> bool:
 
 def _is_one_among_many(layout: Layout, fields: Fields) -> bool:
     """Whether a lone "Price Index" or "Value" is one of the symbols of a wide table."""
-    close = _closes(fields)[0]
+    close = closes_in(fields)[0]
     name, found = layout.names[close].lower(), layout.meanings[close]
     loose = name == "value" or "index" in name
     plainly_a_close = found.role != "value" and name not in _VAGUE_CLOSES
@@ -191,7 +162,8 @@ def _is_one_among_many(layout: Layout, fields: Fields) -> bool:
 def _surely_named(layout: Layout, priced: dict[str, Fields]) -> dict[str, Fields]:
     """Close_A beside Close_B is the close of A, but Close Brothers beside others is a name."""
     styles = {
-        name: layout.meanings[_closes(fields)[0]]._replace(of="") for name, fields in priced.items()
+        name: layout.meanings[closes_in(fields)[0]]._replace(of="")
+        for name, fields in priced.items()
     }
     counts = Counter(styles.values())
     alone = sum(_could_name_a_symbol(layout, place) for place in layout.numbers) == 1
@@ -230,4 +202,4 @@ def _fields_by_position(layout: Layout) -> Fields:
         return {"close": numbers[0]}
     if len(numbers) < 4:
         raise no_header()
-    return dict(zip((*BAR, "volume", "sixth"), numbers, strict=False))
+    return dict(zip((*BARS, "sixth"), numbers, strict=False))

@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 
 from _regimes_base.reading.dates import parse_dates
 from _regimes_base.reading.errors import DataError, NoPricesError, quoted
-from _regimes_base.reading.layout import CLOSES, Layout
-from _regimes_base.reading.names import BAR, CRSP_RETURNS, NOT_NEEDED, plain
+from _regimes_base.reading.fields import at_the_middle
+from _regimes_base.reading.layout import Layout
+from _regimes_base.reading.names import BAR, CLOSES, CRSP_RETURNS, NOT_NEEDED, plain
 from _regimes_base.reading.numbers import Column, decimal_mark, parse_numbers
 from _regimes_base.reading.tables import Table, table_from_pandas
 from _regimes_base.wording import counted
@@ -221,9 +222,7 @@ class _TableReader:
             for role, at in block.fields.items()
             if role not in NOT_NEEDED and role != "sixth"
         ]
-        for role in BAR:
-            if f"ask {role}" in values:
-                values[role] = (values[role] + values.pop(f"ask {role}")) / 2
+        values = at_the_middle(values)
         remarks = []
         if self._is_from_crsp(block):
             remarks.append(Fault(values["close"] < 0, lambda row: _MIDPOINT))

@@ -14,13 +14,14 @@ import numpy as np
 import pandas as pd
 
 from _regimes_base.reading.late_closes import closed_at_next_open, first_late_close
+from _regimes_base.reading.names import RANGE
 from regimes.data import _calendars as calendars
 from regimes.data._errors import RateLimitError, UnknownTickerError, YahooError
 from regimes.data._instruments import untradable_kind
 from regimes.data._repairs import REDATED
 from regimes.data._venues import calendar_of
 
-from ._history import PRICES, ROLES, Download, rescaled
+from ._history import ROLES, Download, rescaled
 from ._hours import finished, hours_of
 
 RETRY_WAITS = (1.0, 3.0)  # seconds
@@ -192,7 +193,7 @@ def _changes(sent: pd.DataFrame, repaired: pd.DataFrame) -> dict[str, str]:
 
     def shape(bars: pd.DataFrame) -> pd.DataFrame:
         close = bars["adjusted close"].fillna(bars["close"])
-        return bars[PRICES[:3]].div(bars["close"], axis=0).assign(move=close / close.shift() - 1)
+        return bars[[*RANGE]].div(bars["close"], axis=0).assign(move=close / close.shift() - 1)
 
     before, after = shape(sent).reindex(repaired.index), shape(repaired)
     changed = ~np.isclose(before, after, rtol=0, atol=_ROUNDING, equal_nan=True)

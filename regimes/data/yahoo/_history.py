@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from _regimes_base.cache import read_cached, write_cached
+from _regimes_base.reading.names import BAR, CLOSES
 from regimes.data._calendars import Hours
 
 ROLES = {
@@ -17,7 +18,6 @@ ROLES = {
     "Adj Close": "adjusted close",
     "Volume": "volume",
 }
-PRICES = ["open", "high", "low", "close"]
 _FACTS = ("calendar", "notices", "hours", "repairs", "currency")
 _SAME_SCALE = 1e-3
 
@@ -40,12 +40,11 @@ def rescaled(old: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame, pd.Ind
     sound, held = (bars[bars["close"] > 0] for bars in (new, old))
     lost = held.index.difference(sound.index)
     # Splits and dividends since the last download scale all of the old history alike.
-    closes = ["close", "adjusted close"]
-    ratios = sound[closes].reindex(held.index) / held[closes]
+    ratios = sound[[*CLOSES]].reindex(held.index) / held[[*CLOSES]]
     before, after = ratios.ffill().bfill().loc[lost], ratios.bfill().ffill().loc[lost]
     fits = ~((before / after - 1).abs() > _SAME_SCALE).any(axis=1) & after["close"].notna()
     kept, scale = held.loc[lost[fits]].copy(), after[fits]
-    kept[PRICES] = kept[PRICES].mul(scale["close"], axis=0)
+    kept[[*BAR]] = kept[[*BAR]].mul(scale["close"], axis=0)
     kept["adjusted close"] *= scale["adjusted close"]
     kept["volume"] /= scale["close"]
     return kept, lost[~fits]

@@ -7,7 +7,7 @@ import pandas as pd
 
 import classifiers
 from _regimes_base.checks import unknown
-from _regimes_base.columns import BARS
+from _regimes_base.reading.names import BARS
 
 from ._question import Question
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, TypeAlias
 import pandas as pd
 
 from _regimes_base.checks import known_name, number, positive_number, whole_number
-from _regimes_base.columns import BARS
 from _regimes_base.plain_text import function_name
+from _regimes_base.reading.names import BARS
 from _regimes_base.wording import bar_count
 from classifiers.evaluation import MODELS
 

@@ -63,9 +63,9 @@ def currency_of(prices: object) -> str | None:
     return getattr(prices, "attrs", {}).get(_KEY)
 
 
-def is_converted(prices: object) -> bool:
-    """Whether ``prices`` hold an exchange rate, which was some hours old at each close."""
-    return _CONVERTED in getattr(prices, "attrs", {})
+def converted_from(prices: object) -> str:
+    """The currency from which ``prices`` were converted, if any, at rates some hours old."""
+    return getattr(prices, "attrs", {}).get(_CONVERTED, "")
 
 
 def in_currency(prices: pd.DataFrame, code: str, converted_from: str = "") -> pd.DataFrame:

@@ -9,14 +9,13 @@ import numpy as np
 from .dates import is_counted_date, is_written_date
 from .errors import NoPricesError, quoted
 from .names import CLOSES, FIELDS, PERMANENT_IDS, RANGE, Meaning, meanings_of, plain
-from .numbers import NO_VALUE, is_number, sample
+from .numbers import is_blank, is_number, sample
 from .tables import Table, as_text
 
 TICKER = re.compile(r"\^?[A-Z][A-Z0-9]{0,4}([.=-][A-Z]{1,3})?")
 
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d.*|0{4,6}")
 _DECIMAL = re.compile(r"-?[\d.,]+[.,]\d+%?")
-_NO_VALUE = re.compile(NO_VALUE)
 _SMALL_NUMBERS = re.compile(r"(?:(?:-?(?:0|[1-9]\d{0,5})(?:\.\d+)?)?\|)*")
 _NO_TICKERS = ("VOL", "RET", "RETX", "CHG", "YEAR")
 
@@ -147,9 +146,9 @@ class Layout:
         column = self.table.columns[place]
         if isinstance(column, np.ndarray):
             return [as_text(cell) for cell in sample(column[~np.isnan(column)]).tolist()]
-        cells = [cell for cell in sample(column).to_pylist() if not _NO_VALUE.match(cell)]
+        cells = [cell for cell in sample(column).to_pylist() if not is_blank(cell)]
         if len(cells) < 8:
-            cells = [c for c in sample(column.unique()).to_pylist() if not _NO_VALUE.match(c)]
+            cells = [c for c in sample(column.unique()).to_pylist() if not is_blank(c)]
         return cells
 
     def _find_kind(self, place: int) -> str:

@@ -19,6 +19,7 @@ NO_VALUE = (
     r"(?i)^(|[-–—.?]+|null|none|nil|nan|nat|<na>|\\n|#?n[./]?[advcb]\.?|#n/a .*|k\. ?a\.|b[./]d\.?"  # noqa: RUF001
     r"|s/d|missing|.*\d (dividende?|stock splits?))$"
 )
+_NO_VALUE = re.compile(NO_VALUE)
 _CURRENCY = (
     r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺]|z[łl]|kr\.?|Kč|Fr\.|Rs\.?"
     r"|USD|EUR|GB[PpX]|CHF|JPY|CAD|AUD|BRL|PLN|INR|SEK|NOK|DKK|HKD|CNY|MXN)"
@@ -39,6 +40,11 @@ _LONG = 10_000
 def is_number(cell: str) -> bool:
     """Whether ``cell`` looks like a number in any format."""
     return _NUMBER_LIKE.fullmatch(cell) is not None
+
+
+def is_blank(cell: str) -> bool:
+    """Whether ``cell`` is empty, or holds a dash, "n/a" or the like."""
+    return _NO_VALUE.match(cell) is not None
 
 
 def matches(cells: pa.Array, pattern: str) -> np.ndarray:

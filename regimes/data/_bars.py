@@ -33,6 +33,9 @@ class Window(NamedTuple):
         return "".join(f"{word} {day}" for word, day in limits if day is not None)
 
 
+WHOLE_HISTORY = Window(np.datetime64("1900-01-01"))  # with no start, Yahoo's begins in 1999
+
+
 class Fault(NamedTuple):
     """Some rows, and a way to say what is amiss with one of them."""
 

@@ -88,6 +88,13 @@ def next_session(code: str | None, day: pd.Timestamp) -> tuple[pd.Timestamp, pd.
     return pd.Timestamp(days[at]), pd.Timestamp(closes[at], tz="UTC")
 
 
+def holidays(code: str, days: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which of ``days`` the calendar has no session on, and which it covers at all."""
+    known = sessions(code).days
+    covered = (days >= known[0]) & (days <= known[-1])
+    return covered & (known[np.searchsorted(known, days).clip(max=len(known) - 1)] != days), covered
+
+
 def last_bar(dates: pd.DatetimeIndex, clock: Clock | None) -> LastBar:
     """When the last of the bars of ``dates`` closes."""
     local = dates if dates.tz is None else dates[-RECENT_BARS:].tz_localize(None)

@@ -8,10 +8,14 @@ ALIASES = {"SPX": "^GSPC", "NDX": "^NDX", "RUT": "^RUT", "VIX": "^VIX"}  # Yahoo
 _AROUND_NAME = re.compile(r"([_ ,-]+(1?d|daily|history|historical|data|prices?|index))+$")
 _FILE_SUFFIX = re.compile(r"( \(\d+\))?(\.(csv|tsv|txt|xls[xbm]?|ods|parquet|pq|gz|zip))*$")
 # By `name_key`. Funds and futures on these, such as VIXY and VXX, can be bought.
+CBOE_INDICES = re.compile(
+    r"(cboe)?v?vix(\d+[dmy]|cls|close)?|(vx[nodv]|rvx|ovx|gvz|evz|vxeem)(cls)?"
+    r"|cboevolatility(index)?(vix)?"
+)
 _UNTRADABLE = {
     "a volatility index": re.compile(
-        r"(cboe|india)?v?vix(\d+[dmy]|cls|close)?|(vx[nodv]|rvx|ovx|gvz|evz|vxeem)(cls)?"
-        r"|vstoxx|v2t?x|vdax(new)?|vhsi|vsmi|axvi|jniv|(cboe|.*implied).*volatility(index)?(vix)?"
+        rf"(india)?({CBOE_INDICES.pattern})|vstoxx|v2t?x|vdax(new)?|vhsi|vsmi|axvi|jniv"
+        r"|(cboe|.*implied).*volatility(index)?(vix)?"
     ),
     "a yield or a rate of interest": re.compile(
         r"tnx|tyx|fvx|irx|dgs\d+(mo)?|dtb(\d|4wk|1yr)|tb[36]ms|dfii\d+|t10y(2y|3m|ie)|dff|fedfunds"

@@ -6,17 +6,16 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from _regimes_base.clock import ClockLike, clock_of, closing_at
-from _regimes_base.currencies import currency_code, currency_of, in_currency
+from _regimes_base.currencies import converted_from, currency_code, currency_of, in_currency
 from _regimes_base.frames import as_pandas
 from _regimes_base.progress import track
 from _regimes_base.reading.errors import DataError, listing, quoted
 
-from ._bars import Window
+from ._bars import WHOLE_HISTORY
 from ._exchange_rates import ExchangeRates
 from ._instruments import ALIASES, name_key
 from ._market import Market, Quoting, timed_markets
@@ -38,8 +37,6 @@ from .files._reader import Reading, readings_in
 from .yahoo._source import Yahoo, cached_at
 
 logger = logging.getLogger("regimes.data")
-
-_BEFORE_ANY_RATE = np.datetime64("1900-01-01")
 
 
 def load_prices(
@@ -218,7 +215,7 @@ def load_exchange_rates(
         if named_sources(own):
             raise DataError("exchange_rates convert prices to a currency. Name it with currency=.")
         return None
-    options = replace(options, window=Window(_BEFORE_ANY_RATE, options.window.end), symbol=None)
+    options = replace(options, window=WHOLE_HISTORY._replace(end=options.window.end), symbol=None)
     pairs, failures = _load_each(own, options, yahoo, progress=False)
     for message in failures.values():
         raise DataError(f"exchange_rates: {message}")
@@ -326,21 +323,18 @@ def _loaders(
         calendar = next(filter(None, map(calendar_of, names)), None)
         with blaming(f"{label}, {own_symbol}" if several else label):
             prices, notices, redated, unadjusted = reading(calendar)
-        hours = REDATED_HOURS if redated else None
         if not redated and (clock := clock_of(source) or clock_by_name(*names)):
             prices = closing_at(prices, clock)
         if code := currency_of(source) or currency_by_name(*names):
-            prices = in_currency(prices, code)
+            prices = in_currency(prices, code, converted_from(source))
         return Market(
             market_name,
             prices,
             origin,
-            False,
-            tuple(notices),
-            calendar,
-            hours,
-            (),
-            Quoting(unadjusted),
+            notices=tuple(notices),
+            calendar=calendar,
+            hours=REDATED_HOURS if redated else None,
+            quoting=Quoting(unadjusted),
         )
 
     loaders: dict[str, Callable[[], Market]] = {}

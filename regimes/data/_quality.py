@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from _regimes_base.bars import MISSING_OPENS, STALE_OPENS, described, false_opens
+from _regimes_base.clock import sessions
 from _regimes_base.series import (
     TRADING_DAYS,
     bars_off_their_close,
@@ -17,7 +18,7 @@ from _regimes_base.series import (
 from _regimes_base.wording import bar_count, capitalised, counted
 
 from . import _calendars as calendars
-from ._calendars import EVERY_DAY, RECENT_BARS, sessions
+from ._calendars import EVERY_DAY, RECENT_BARS, holidays
 from ._instruments import untradable_kind
 from ._jumps import bad_ticks, suspect_jumps
 
@@ -178,9 +179,7 @@ def _filled_days(
     if periods == EVERY_DAY:
         shut = ~np.is_busday(days[1:])
     elif calendar and periods == TRADING_DAYS:
-        known = sessions(calendar).days
-        at = np.searchsorted(known, days[1:]).clip(max=len(known) - 1)
-        shut = (known[at] > days[1:]) & (at > 0)
+        shut = holidays(calendar, days[1:])[0]
     else:
         return
     filled = shut & (close[1:] == close[:-1])

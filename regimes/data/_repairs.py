@@ -6,11 +6,10 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from _regimes_base.clock import sessions
 from _regimes_base.series import is_slower_than_daily
 from _regimes_base.wording import counted
 
-from ._calendars import Hours
+from ._calendars import Hours, holidays
 
 # A day's close is then the open at midnight in London, and Friday's is Monday's open.
 REDATED_HOURS = Hours("Europe/London", 12.0, 24.5, needs_next_open=True)
@@ -89,10 +88,8 @@ def filled_holidays(
         return np.zeros(len(days), bool)
     idle = _untraded(bars, repeats)
     if calendar:
-        known = sessions(calendar).days
-        at = np.searchsorted(known, days).clip(max=len(known) - 1)
-        covered = (days >= known[0]) & (days <= known[-1])
-        idle = np.where(covered, repeats & (known[at] != days), idle)
+        shut, covered = holidays(calendar, days)
+        idle = np.where(covered, repeats & shut, idle)
     return idle
 
 

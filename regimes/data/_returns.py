@@ -14,9 +14,9 @@ from _regimes_base.reading.names import meaning, plain
 from _regimes_base.series import day_name, periods_per_year
 from _regimes_base.wording import bar_count
 
-from ._bars import Window
+from ._bars import WHOLE_HISTORY
 from ._options import ReadOptions, read_options
-from ._sources import blaming, describe, existing_file, is_ticker
+from ._sources import blaming, describe, existing_file, is_ticker, source_name
 from .files._reader import readings_in
 from .yahoo._source import Yahoo
 
@@ -87,8 +87,7 @@ def read_rates(source: str, unit: str, *, offline: bool = False, **reading: Any)
     """Yearly rates as fractions, by date. Unlike prices, they may be zero or negative."""
     if not is_ticker(source):
         return read_returns(source, unit, **reading).rename(source)
-    window = Window(start=np.datetime64("1900-01-01"))
-    market = Yahoo(offline, rates=True).market(source.strip().upper(), window)
+    market = Yahoo(offline, rates=True).market(source_name(source), WHOLE_HISTORY)
     if market.stale:
         logger.warning("%s: %s", source, " ".join(market.notices))
     return read_returns(market.prices["close"].rename("rate"), unit).rename(source)

@@ -5,7 +5,6 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from _regimes_base.clock import clock_of, closing_at, known
@@ -14,7 +13,7 @@ from _regimes_base.frames import as_pandas
 from _regimes_base.reading.errors import DataError
 from _regimes_base.series import is_slower_than_daily
 
-from ._bars import Window
+from ._bars import WHOLE_HISTORY
 from ._calendars import next_bar
 from ._instruments import untradable_kind
 from ._loading import load_prices
@@ -64,7 +63,7 @@ def load_series(
         return outside_numbers(source, "series")
     if isinstance(source, str) and is_ticker(source):
         yahoo = Yahoo(offline, rates=bool(untradable_kind(source)))
-        market = yahoo.market(source_name(source), Window(start=np.datetime64("1900-01-01")))
+        market = yahoo.market(source_name(source), WHOLE_HISTORY)
         values, notices = market.prices["close"], list(market.notices)
     else:
         with blaming(describe(source)):

@@ -5,7 +5,7 @@ import re
 from _regimes_base.clock import EXCHANGES, Clock, exchange_in
 from _regimes_base.currencies import CODES
 
-from ._instruments import bare_name, name_key, untradable_kind
+from ._instruments import CBOE_INDICES, bare_name, name_key, untradable_kind
 
 # Indices and funds as Yahoo and file names spell them, without spaces or signs.
 _WELL_KNOWN = {
@@ -50,11 +50,6 @@ _ROUND_THE_CLOCK = {
     re.compile(rf"({_COINS})[ _/-]?({_MONEY}|usdt|usdc|btc)|\w+-usd|bitcoin|ethereum"): "24/7",
     re.compile(r".+=f|.+\.(nyb|nym|cme|cbt|cmx)"): "12:00 to 24:00 America/New_York",
 }
-# By `name_key`. Options on the indices trade until 16:15, a quarter of an hour after the shares.
-_FROM_OPTIONS = re.compile(
-    r"(cboe)?v?vix(\d+[dmy]|cls|close)?|(vx[nodv]|rvx|ovx|gvz|evz|vxeem)(cls)?"
-    r"|cboevolatility(index)?(vix)?"
-)
 _PAIR = re.compile(rf"(?:({_MONEY}|xau|xag|{_COINS})[ _/-]?|(?=...=x))({_MONEY})(?:=x)?")
 _IN_EUROS = (
     "XDUB XETR XFRA XSTU XPAR XAMS XBRU XDUS XHAM XLIS XMAD XMIL XWBO XHEL XTAL XRIS XLIT ASEX"
@@ -85,7 +80,7 @@ def calendar_of(name: str, zone: str = "", instrument: str = "") -> str | None:
 def clock_by_name(*names: str) -> Clock | None:
     """The clock of the first of ``names`` that says what it is."""
     for name in filter(None, names):
-        if _FROM_OPTIONS.fullmatch(name_key(name)):
+        if CBOE_INDICES.fullmatch(name_key(name)):  # their options trade until 16:15
             return Clock.of("XCBF")
         if _EURO_AREA.fullmatch(name_key(name)):
             return Clock.of("17:30 to 18:00 Europe/Berlin")

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from _regimes_base.bars import column, false_opens, false_ranges, on_any
-from _regimes_base.currencies import is_converted
+from _regimes_base.currencies import converted_from
 from _regimes_base.inference import newey_west
 from _regimes_base.kernels import kernel
 from _regimes_base.series import day_name, is_slower_than_daily, periods_per_year
@@ -74,11 +74,11 @@ def _of_stale_closes(prices: pd.DataFrame, days: np.ndarray) -> str:
 
 def _of_linked_moves(prices: pd.DataFrame, moves: Floats) -> str:
     """Closes that are no price of one moment make each move foretell the next."""
-    if not (is_converted(prices) or is_slower_than_daily(prices.index)):
+    if not (converted_from(prices) or is_slower_than_daily(prices.index)):
         return ""
     centred = moves - moves.mean()
     lagged = newey_west(centred[1:] * centred[:-1] / centred.var())
-    if is_converted(prices) and abs(lagged.t) > CLEAR:
+    if converted_from(prices) and abs(lagged.t) > CLEAR:
         return (
             "The closes are converted at an exchange rate that is some hours old, which makes each "
             "move foretell the next. Test the rule in the market's own currency."

@@ -39,6 +39,16 @@ def test_a_rate_that_is_fixed_before_the_close_is_that_days():
     np.testing.assert_allclose(prices["close"], walk(400, 4) / EURO)
 
 
+def test_converted_prices_are_still_doubted_when_they_are_loaded_again():
+    days = pd.bdate_range("2015-01-05", periods=1500)
+    news, own = np.random.default_rng(0).normal(0, 0.01, (2, len(days)))
+    tokyo = pd.Series(3000 * np.exp((own - 0.65 * news).cumsum()), days)
+    pairs = {"JPYUSD": pd.Series(0.007 * np.exp(0.4 * news.cumsum()), days)}
+    prices = load_prices(tokyo.rename("N225"), currency="USD", exchange_rates=pairs)
+    for form in (prices, load_prices(prices), load_markets({"N225": prices})[0]["N225"].prices):
+        assert strategies.backtest(form, "mean_reversion", 0).edge_test().verdict() == "unproven"
+
+
 def test_later_rates_change_no_earlier_price():
     def converted(yen):
         return load_prices(TOKYO.rename("N225"), currency="USD", exchange_rates={"JPYUSD": yen})

@@ -1,6 +1,5 @@
 """Where, in rows of cells, the titles end, the header stands and the data begins."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
@@ -9,7 +8,7 @@ from typing import NamedTuple
 from _regimes_base.reading.dates import is_counted_date, is_written_date
 from _regimes_base.reading.errors import NoPricesError, listing
 from _regimes_base.reading.names import PRICE_ROLES, meaning
-from _regimes_base.reading.numbers import NO_VALUE, is_number
+from _regimes_base.reading.numbers import is_blank, is_number
 from _regimes_base.reading.tables import Row
 
 MAX_TITLE_ROWS = 1000
@@ -111,7 +110,7 @@ def _names_prices(row: Row, place: int) -> bool:
 def _continues_header(row: Row, place: int) -> bool:
     if meaning(_cell(row, place)).role in ("symbol", "date"):
         return True
-    values = [cell for cell in row if not re.match(NO_VALUE, cell)]
+    values = [cell for cell in row if not is_blank(cell)]
     return not any(is_number(cell) or _is_date(cell) for cell in values)
 
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 from _regimes_base.reading.errors import DataError, quoted
 from _regimes_base.reading.layout import Layout
 from _regimes_base.reading.names import meaning
-from _regimes_base.reading.numbers import NO_VALUE, Column, matches
+from _regimes_base.reading.numbers import Column, is_blank, matches
 from _regimes_base.reading.tables import Table, as_text
 from _regimes_base.wording import counted
 from regimes.data._bars import Fault
@@ -80,7 +80,7 @@ def check_undated(
         cell = table.cell(row, block.date)
         label = cell or table.cell(row, 0)
         label = "" if label in symbols else label
-        if not (0 <= last_dated < row and _FOOTER.match(label) and not re.match(NO_VALUE, label)):
+        if not (0 <= last_dated < row and _FOOTER.match(label) and not is_blank(label)):
             problem = f"{quoted(cell)} is not a date" if cell else "a price has no date"
             raise DataError(
                 f"{table.where(row)}: {problem}. Write it as 2024-01-31, or delete the row."

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from _regimes_base.currencies import CODES, currency_in
 from _regimes_base.reading.errors import DataError, quoted
-from _regimes_base.reading.numbers import NO_VALUE, is_number, parse_numbers, shown_mark
+from _regimes_base.reading.numbers import is_blank, is_number, parse_numbers, shown_mark
 from _regimes_base.reading.tables import Cells, Row
 
 from ._columns import CURRENT, LOOSELY, headings
@@ -18,7 +18,6 @@ from ._columns import CURRENT, LOOSELY, headings
 LABELS = ("symbol", "code", "name")
 FIGURES = ("shares", "price", "value", "multiplier")
 
-_NO_VALUE = re.compile(NO_VALUE)
 _TRADE = re.compile(
     r"(?i)((market|limit|stop|you) )?(buy|sell|bought|sold|kauf|verkauf|achat|vente)$"
 )
@@ -94,7 +93,7 @@ class ExportSection:
     def _cells(self, place: int) -> list[str]:
         cells = [row[place] if place < len(row) else "" for row in self.rows]
         # NA, NAN and NULL are tickers too.
-        return [c if c.isalpha() and c.isupper() else _NO_VALUE.sub("", c) for c in cells]
+        return ["" if is_blank(c) and not (c.isalpha() and c.isupper()) else c for c in cells]
 
     def _suits(self, place: int, role: str) -> bool:
         """A name of several meanings has the one that fits its cells."""
@@ -225,7 +224,7 @@ def _ends(section: ExportSection, row: Row, after_gap: bool) -> bool:
     # A statement of many tables starts each line with the name of its table.
     if section.rows and section.rows[0][0] == section.names[0] != "":
         return row[0] != section.names[0]
-    words = [cell for cell in row if cell and not is_figure(cell) and not _NO_VALUE.match(cell)]
+    words = [cell for cell in row if cell and not is_figure(cell) and not is_blank(cell)]
     is_all_words = len(words) == sum(map(bool, row)) > 2
     return after_gap and is_all_words and any(map(headings, words))
 

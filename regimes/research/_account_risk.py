@@ -139,7 +139,8 @@ class AccountRisk(Result):
     @cached_property
     def forecast(self) -> Forecast:
         """The next bar's value at risk, as the ledger keeps and scores it."""
-        return of_loss(self.risk.value_at_risk(1, self.tail), self.risk.returns, self.tail)
+        limits = self.risk.value_at_risk(1, self.tail)
+        return of_loss(limits, self.risk.returns.shift(-1), self.tail)
 
     def outlook(self, horizon: int) -> Row:
         """The last close's volatility and losses over ``horizon`` bars, and the limit's record."""

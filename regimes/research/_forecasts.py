@@ -20,16 +20,28 @@ _RISK_MODEL = "volatility mix"
 
 def of_direction(found: classifiers.DirectionForecast, close: pd.Series, lags: int) -> Forecast:
     """The chance that the next bar rises, against the share of rises so far."""
-    values, baselines = (
-        each.reindex(close.index) for each in (found.probabilities, found.base_rate)
-    )
-    values.iloc[-1], baselines.iloc[-1] = found.p_up, base_rate(found, close)
+
+    def at_each_close(recorded: pd.Series, last: float) -> pd.Series:
+        values = np.append(np.full(len(close) - len(recorded), np.nan), recorded.to_numpy())
+        values[-1] = last
+        return pd.Series(values, close.index, name=recorded.name)
+
     latest = Estimate(found.p_up, found.p_up_low, found.p_up_high)
-    history = values, baselines, close.pct_change().shift(-1)
+    history = (
+        at_each_close(found.probabilities, found.p_up),
+        at_each_close(found.base_rate, base_rate(found, close)),
+        next_returns(close),
+    )
     model = f"average, {lags} lags"
     return Forecast(
         "direction", Scoring.DIRECTION, 1, latest, *history, model=model, uses_regimes=True
     )
+
+
+def next_returns(close: pd.Series) -> pd.Series:
+    """The simple return that followed each close."""
+    values = close.to_numpy()
+    return pd.Series(np.append(values[1:] / values[:-1] - 1, np.nan), close.index)
 
 
 def base_rate(found: classifiers.DirectionForecast, close: pd.Series) -> float:
@@ -77,16 +89,16 @@ def of_variance(risk: RiskForecast, horizon: int, first_scored: int = 0) -> Fore
     )
 
 
-def of_loss(limits: pd.Series, returns: pd.Series, tail: float, first_scored: int = 0) -> Forecast:
-    """The next bar's value at risk, of a market or a portfolio whose ``returns`` are given."""
+def of_loss(limits: pd.Series, followed: pd.Series, tail: float, first_scored: int = 0) -> Forecast:
+    """The next bar's value at risk of a market or a portfolio, and the returns that followed."""
     return Forecast(
         "value at risk",
         Scoring.LOSS,
         1,
         UNKNOWN._replace(value=float(limits.iloc[-1])),
         limits,
-        limits * np.nan,
-        returns.shift(-1).reindex(limits.index),
+        pd.Series(np.nan, limits.index),
+        followed,
         model=f"{_RISK_MODEL}, tail {tail:g}",
         subject=f"{tail:g}",
         first_scored=first_scored,

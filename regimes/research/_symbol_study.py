@@ -338,8 +338,8 @@ class SymbolStudy(Result):
         if (risk := self.risk) is not None:
             horizons, tail = sorted({self.week, self.month}), self.method.tail
             found += [forecasts.of_variance(risk, bars, self.first) for bars in horizons]
-            limits, returns = risk.value_at_risk(1, tail), self.close.pct_change()
-            found.append(forecasts.of_loss(limits, returns, tail, self.first))
+            limits, followed = risk.value_at_risk(1, tail), forecasts.next_returns(self.close)
+            found.append(forecasts.of_loss(limits, followed, tail, self.first))
         return (
             forecasts.of_direction(self.forecast, self.close, self.method.lags),
             *(forecasts.informed_by(context_of(self.market), each) for each in found),

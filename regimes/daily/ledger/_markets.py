@@ -138,13 +138,11 @@ def add_moves(
         wanted[:: 1 + len(wanted) // _MOVES_COMPARED] = True
     wanted[places[places > 0]] = ~unchanged[places > 0]
     changed, tick = np.flatnonzero(wanted[1:]) + 1, bars.tick
+    days = np.datetime_as_string(bars.days[[changed - 1, changed]]).tolist()
+    prices = np.array([bars.close[changed - 1], bars.open[changed], bars.close[changed]]).tolist()
     database.executemany(
         "INSERT INTO moves VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (
-            (market.id, *map(str, bars.days[at - 1 : at + 1]), *prices, tick, seen_at)
-            for at in changed
-            for prices in [(bars.close[at - 1], bars.open[at], bars.close[at])]
-        ),
+        ((market.id, *move, tick, seen_at) for move in zip(*days, *prices, strict=True)),
     )
     corrected = (places > 0) & ~agrees & (stored["date"] > np.datetime64(since))
     return changed, [

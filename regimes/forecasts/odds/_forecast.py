@@ -240,6 +240,7 @@ class RegimeForecast(Result):
         )
 
     def _table(self, values: np.ndarray) -> pd.DataFrame:
-        table = pd.DataFrame(values, self.detection.labels.index, self._names)
+        labels = self.detection.labels
+        table = pd.DataFrame(values, labels.index, labels.array.categories)
         table.attrs["horizon"] = self.horizon
         return table

@@ -61,6 +61,12 @@ def _blend(forecasts: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.n
 
 def _window_sums(values: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
     """Sums over windows of the last axis, with the window as the first axis."""
-    running = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
-    np.cumsum(values, axis=-1, out=running[..., 1:])
-    return np.moveaxis(running[..., stops] - running[..., starts], -1, 0)
+    return np.moveaxis(_sums_before(values, stops) - _sums_before(values, starts), -1, 0)
+
+
+def _sums_before(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Adding up the stretches between ``rows`` is several times as fast as a running sum."""
+    cuts = np.union1d(0, rows)
+    sums = np.zeros((*values.shape[:-1], len(cuts)))
+    np.add.reduceat(values[..., : cuts[-1]], cuts[:-1], axis=-1, out=sums[..., 1:])
+    return sums.cumsum(axis=-1)[..., cuts.searchsorted(rows)]

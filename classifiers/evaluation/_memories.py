@@ -70,8 +70,10 @@ class Memories:
         for memory, half_life in _HALF_LIVES.items():
             running = RunningCounts(outcomes, n_classes, plan, 0.5 ** (1 / half_life))
             prior, tallies = running.class_weights(class_alpha), list(running.tallies(coded))
-            # Overlapping outcomes repeat each other, so the prior must weigh as much more.
-            likelihoods = [tally.predictive(alpha * horizon) for tally in tallies]
+            # Overlapping outcomes repeat each other, so the prior must weigh as much more. Shared
+            # out evenly, that much would make a rare class unlike the others in every feature.
+            more = alpha * (horizon - 1)
+            likelihoods = [tally.drawn_together(more).predictive(alpha) for tally in tallies]
             spreads = np.array([_feature_variance(tally, alpha, horizon) for tally in tallies])
             ratios = np.array([np.log(own[-1:, 1] / own[-1:, 0]).sum() for own in likelihoods])
             for name, read in readings.items():

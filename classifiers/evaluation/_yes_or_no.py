@@ -187,13 +187,13 @@ class YesOrNoModels:
     def _walked(self, with_variants: np.ndarray, plan: Plan) -> ModelWalk:
         """A fit that saw one outcome calls the other impossible, even once it has come about.
 
-        Until the next fit, the forecast is the base rate with half a case of each outcome added.
+        Until the next fit, the forecast is the base rate, which is `never_impossible`.
         """
         n_forecasts = len(self._base_rates)
         last = with_variants[n_forecasts - 1 :].clip(_LEAST, 1 - _LEAST)
         log_odds = np.log(last / (1 - last))
         chances, effects = with_variants[:n_forecasts], log_odds[0] - log_odds[1:]
-        hedged = (self._base_rates * self._periods + 0.5) / (self._periods + 1)
+        hedged = never_impossible(self._base_rates, self._periods)
         chances = np.where(self._saw_one_outcome(plan), hedged, chances)
         return ModelWalk(chances, self._base_rates, np.nan, np.nan, effects, {})
 
@@ -222,6 +222,12 @@ MODELS: dict[str, Callable[[YesOrNoModels], ModelWalk]] = {
     "mixture": YesOrNoModels.mixture,
     "average": YesOrNoModels.average,
 }
+
+
+def never_impossible(shares: np.ndarray, periods: np.ndarray) -> np.ndarray:
+    """``shares`` of so many separate ``periods``, with at least half a case of each outcome."""
+    least = 0.5 / (periods + 1)
+    return shares.clip(least, 1 - least)
 
 
 def binned_from_the_past(features: pd.DataFrame, continuous: np.ndarray) -> pd.DataFrame:

@@ -19,6 +19,15 @@ class Tally(NamedTuple):
         rest = np.maximum(self.totals - self.hits, 0) + (self.n_categories - 1) * alpha
         return (self.hits + alpha) / overlap, rest / overlap
 
+    def drawn_together(self, rows: float) -> "Tally":
+        """With so many more rows for each category in each class, shared out as in all classes."""
+        if not rows:
+            return self
+        hits, totals = (each.sum(axis=-1, keepdims=True) for each in (self.hits, self.totals))
+        added = rows * self.n_categories
+        shares = (hits + 1) / (totals + self.n_categories)
+        return self._replace(hits=self.hits + added * shares, totals=self.totals + added)
+
     def predictive(self, alpha: float) -> np.ndarray:
         """P(category | class) = (hits + alpha) / (totals + n_categories * alpha)."""
         return (self.hits + alpha) / (self.totals + self.n_categories * alpha)

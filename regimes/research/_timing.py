@@ -77,9 +77,12 @@ class RegimeTiming(Result):
         """The three equity curves."""
         ax = charts.axes(ax)
         equity, lines = self.backtest.equity, []
+        days = charts.time_axis(ax, equity.index)
         for name, colour in zip(equity, (charts.GREY, charts.BLUE, charts.ORANGE), strict=True):
-            lines += ax.plot(equity[name], color=colour, linewidth=1, label=name)
-        charts.finish(ax, self.conclusion, "Date", "Equity after costs (log scale)")
+            lines += ax.plot(days, equity[name], color=colour, linewidth=1, label=name)
+        charts.finish(
+            ax, self.conclusion, charts.time_label(equity.index), "Equity after costs (log scale)"
+        )
         charts.log_scale(ax, *ax.dataLim.intervaly)
         legend_below(ax, lines)
         return ax

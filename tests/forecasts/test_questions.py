@@ -160,7 +160,7 @@ def test_an_event_that_never_came_is_not_impossible(prices, model):
     assert np.isnan(answer.skill.low)
 
 
-@pytest.mark.parametrize("model", ["logistic", "mixture"])
+@pytest.mark.parametrize("model", ["logistic", "mixture", "naive_bayes"])
 def test_an_event_is_possible_from_the_day_that_its_first_case_is_known(model):
     returns = np.random.default_rng(0).normal(0, 0.003, 1000)
     returns[900] = -0.3
@@ -168,7 +168,7 @@ def test_an_event_is_possible_from_the_day_that_its_first_case_is_known(model):
     whole = forecast(close, "drawdown", depth=0.2, model=model).values
     assert whole.dropna().between(0, 1, inclusive="neither").all()
     known = 900 - 21 - 20  # less the horizon and the features' warm-up
-    assert whole[900] == pytest.approx((1 / 21 + 0.5) / (known / 21 + 1))
+    assert whole[900] == pytest.approx(0.5 / (known / 21 + 1))
     for last in (899, 900, 901):
         answer = forecast(close[: last + 1], "drawdown", depth=0.2, model=model)
         assert answer.latest.low < answer.probability < answer.latest.high
@@ -185,6 +185,29 @@ def test_the_interval_of_a_rare_event_covers_its_true_chance():
         _, low, high = forecast(close, "drawdown", depth=0.1).latest
         covered.append(low <= truth <= high)
     assert np.mean(covered) >= 0.93
+
+
+def test_a_first_case_does_not_lower_the_base_rate():
+    returns = np.random.default_rng(0).normal(0, 0.003, 1000)
+    returns[900] = -0.3
+    base_rates = forecast(pd.Series(np.exp(returns.cumsum())), "drawdown", depth=0.2).baselines
+    assert base_rates[900:930].min() > 0.98 * base_rates[899]
+
+
+def test_naive_bayes_gets_nothing_against_a_rare_event_from_a_feature_that_says_nothing():
+    prices = regimes.sample_prices()["S&P 500"]
+
+    def one_day_in_ten(bars):
+        return pd.Series(np.arange(len(bars)) % 10 == 0, bars.index)
+
+    answer = forecast(prices, "drawdown", depth=0.1, features=one_day_in_ten, model="naive_bayes")
+    ratios = (answer.values / answer.baselines).groupby(one_day_in_ten(prices)).median()
+    assert ratios[True] / ratios[False] == pytest.approx(1, abs=0.15)
+
+
+def test_no_lags_of_the_only_feature_is_refused(prices):
+    with pytest.raises(ValueError, match="empty with lags = 0"):
+        forecast(prices, features="direction", lags=0)
 
 
 @pytest.mark.parametrize("n", [3, 25, 60, 300])

@@ -16,6 +16,7 @@ from _regimes_base.checks import unknown
 from _regimes_base.inference import UNKNOWN, Estimate, lags_for, proportion, wilson
 from _regimes_base.plain_text import function_name
 from _regimes_base.series import periods_per_year
+from classifiers.evaluation import never_impossible
 from regimes.detectors import Detection
 from regimes.forecasts._scoring import Scoring
 from regimes.returns import log_returns
@@ -186,8 +187,8 @@ class Asking:
     ) -> tuple[pd.Series, pd.Series, Estimate]:
         """The forecasts and base rates at every close, and the last with its interval.
 
-        ``outcomes`` are those that the model could learn from. An event that has never happened is
-        not impossible: until it does, it gets half a case among the separate periods so far.
+        ``outcomes`` are those that the model could learn from. Until half a case of each is known,
+        there is nothing to learn from, and the forecast is the base rate.
         """
         horizon, dates = self.question.horizon, self.bars.index
         so_far = outcomes.shift(horizon).expanding(_FEWEST_OUTCOMES)
@@ -195,9 +196,9 @@ class Asking:
         values = walked.probabilities.reindex(dates)
         values.iloc[-1] = walked.p_up
         is_made = dates.isin(walked.probabilities.index) | (dates == dates[-1])
-        unseen = is_made & shares.isin([0, 1])
-        base_rates = shares.mask(unseen, (shares * periods + 0.5) / (periods + 1)).where(is_made)
-        values = values.mask(unseen, base_rates)
+        base_rates = pd.Series(never_impossible(shares.to_numpy(), periods.to_numpy()), dates)
+        base_rates = base_rates.where(is_made)
+        values = values.mask(base_rates.notna() & (base_rates != shares), base_rates)
         if np.isnan(value := float(values.iloc[-1])):
             return values, base_rates, UNKNOWN
         ends = [value, walked.p_up_low, walked.p_up_high]

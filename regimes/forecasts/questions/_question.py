@@ -115,6 +115,8 @@ class Question:
             lags=whole_number("lags", lags, 0),
             alert_above=None if alert_above is None else number("alert_above", alert_above, 0, 1),
         )
+        if self.features == ("direction",) and not self.lags:
+            raise ValueError('The feature "direction" is empty with lags = 0. Give more lags.')
 
     @property
     def name(self) -> str:

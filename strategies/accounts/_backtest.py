@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -30,14 +29,13 @@ from strategies.engine._one_symbol import DailyRecord, run_rules
 from strategies.engine._pricing import Pricing, frozen
 from strategies.engine._terms import Terms
 from strategies.engine._years import Timeline
-from strategies.evidence._edge import edge_test
-from strategies.evidence._scrutiny import Scrutiny, scrutinize
+from strategies.evidence._edge import RuleOnMarket
+from strategies.evidence._scrutiny import Scrutiny, scrutinized
 from strategies.evidence._verdict import EdgeTest
 from strategies.rules._decisions import DecidedPositions, decide
+from strategies.rules._sizing import recent_volatility
 
 from ._account import Account, order_table
-
-_Judged = TypeVar("_Judged")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -59,7 +57,8 @@ class Backtest(Account):
 
     _decided: pd.Series | pd.DataFrame
     _prices: pd.DataFrame  # with the history before the account opens
-    _where: Mask | None
+    _where: Mask
+    _given_periods: float | None
     _pricing: Pricing
     _n_jobs: int | None
 
@@ -93,21 +92,19 @@ class Backtest(Account):
 
     def edge_test(self, lags: int = DEFAULT_LAGS) -> EdgeTest:
         """The test and verdict of :func:`strategies.edge_test`, on the days of ``where``."""
-        return self._judged_by(edge_test, lags)
+        return self._rule.bets(self.terms, self._pricing).test(lags)
 
     def scrutinize(self, lags: int = DEFAULT_LAGS) -> Scrutiny:
         """The checks of :func:`strategies.scrutinize`, on the days of ``where``."""
-        return self._judged_by(scrutinize, lags)
+        return scrutinized(self._rule, self.terms, lags)
 
-    def _judged_by(self, test: Callable[..., _Judged], lags: int) -> _Judged:
+    @property
+    def _rule(self) -> RuleOnMarket:
         self._require_one_rule()
-        return test(
-            self._prices,
-            DecidedPositions(self._decided, self.causality),
-            where=self._where,
-            evaluate_from=self.close.index[0] if len(self.close) < len(self._prices) else None,
-            lags=lags,
-            **vars(self.terms),
+        first = len(self._prices) - len(self.close)
+        positions = np.append(np.zeros(first), self._decided)
+        return RuleOnMarket(
+            self._prices, positions, self._where, first, self.causality, self._given_periods
         )
 
     @cached_property
@@ -184,7 +181,8 @@ def backtest(
     hindsight : bool
         Allow a function that looks ahead, which is otherwise refused.
     periods_per_year : float, optional
-        By default, what the dates imply.
+        The bars in a year, for the metrics, the verdict and a rule's ``target_volatility``. By
+        default, what the dates imply.
     n_jobs : int, optional
         Threads for many rules; by default every core.
 
@@ -221,9 +219,10 @@ def backtest(
     whole_number("delay", terms.delay, 0, len(prices) - first - 1)
     timeline = Timeline.of(prices.index, periods_per_year).since(first)
     pricing = Pricing.of(prices, terms, first, periods_per_year)
-    decided, causality = decide(close, positions, hindsight, series=series)
-    inside = None if where is None else mask_on(prices.index, dated_like(close, where))
-    if inside is not None:
+    sizing = recent_volatility(prices["close"], periods_per_year) if periods_per_year else None
+    decided, causality = decide(close, positions, hindsight, sizing, series=series)
+    inside = mask_on(prices.index, dated_like(close, where))
+    if where is not None:
         decided = decided.mul(inside, axis=0) + 0.0  # no -0.0
     decided = decided.iloc[first:]
     if not decided.size:
@@ -238,7 +237,17 @@ def backtest(
     symbol = close.name if isinstance(close, pd.Series) else "close"
     kept = prices["close"].iloc[first:].rename(symbol).copy()
     return Backtest(
-        table, kept, terms, causality, timeline, decided, prices, inside, pricing, n_jobs
+        table,
+        kept,
+        terms,
+        causality,
+        timeline,
+        decided,
+        prices,
+        inside,
+        periods_per_year,
+        pricing,
+        n_jobs,
     )
 
 

@@ -44,7 +44,9 @@ class Pricing(NamedTuple):
         return cls._trusting(prices, terms, first, periods)
 
     @classmethod
-    def where_real(cls, prices: pd.DataFrame, terms: Terms, first: int = 0) -> tuple[Self, Mask]:
+    def where_real(
+        cls, prices: pd.DataFrame, terms: Terms, first: int = 0, periods: float | None = None
+    ) -> tuple[Self, Mask]:
         """With the days on which a decision meets only real opens, in place of a refusal."""
         real = np.ones(len(prices), dtype=bool)
         if terms.fill != "close":
@@ -54,7 +56,7 @@ class Pricing(NamedTuple):
             for ahead in range(1, 3 if terms.fill == "next_open" else 2):
                 later = false[terms.delay + ahead :]
                 real[: len(later)] &= ~later
-        return cls._trusting(prices, terms, first, None), real[first:]
+        return cls._trusting(prices, terms, first, periods), real
 
     @classmethod
     def _trusting(

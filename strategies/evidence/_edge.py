@@ -33,6 +33,7 @@ class RuleOnMarket(NamedTuple):
     where: Mask
     first: int  # the row from which they are judged
     causality: Causality
+    periods: float | None = None  # the bars in a year, where the dates are not to say
 
     @classmethod
     def of(
@@ -52,8 +53,13 @@ class RuleOnMarket(NamedTuple):
 
     def bets(self, terms: Terms, pricing: Pricing | None = None) -> SymbolBets:
         """Its bets; opens that are not real are refused. Rules may share their ``pricing``."""
-        pricing = pricing or Pricing.of(self.prices, terms, self.first)
+        pricing = pricing or Pricing.of(self.prices, terms, self.first, self.periods)
         return SymbolBets(self, terms, pricing, len(self.prices))
+
+    def bets_where_real(self, terms: Terms) -> SymbolBets:
+        """Its bets on the days that meet only real opens."""
+        pricing, real = Pricing.where_real(self.prices, terms, self.first, self.periods)
+        return self._replace(where=self.where & real).bets(terms, pricing)
 
 
 class SymbolBets(BetRecord):
@@ -61,7 +67,8 @@ class SymbolBets(BetRecord):
 
     def __init__(self, rule: RuleOnMarket, terms: Terms, pricing: Pricing, n_closes: int) -> None:
         self.rule, self.terms, self.pricing, self.n_closes = rule, terms, pricing, n_closes
-        self.periods_per_year, self.causality = periods_per_year(rule.prices.index), rule.causality
+        self.periods_per_year = periods_per_year(rule.prices.index, rule.periods)
+        self.causality = rule.causality
         end = max(n_closes - pricing.wait, 0)
         # Where each bet stands among the closes, and the closes from the first to the last known.
         self.days = rule.first + np.flatnonzero(rule.where[rule.first : end])
@@ -197,11 +204,8 @@ def edge_test(
         borrow_rate=borrow_rate,
         cash_rate=cash_rate,
     )
-    return (
-        RuleOnMarket.of(close, positions, where, evaluate_from, hindsight, series)
-        .bets(terms)
-        .test(lags)
-    )
+    rule = RuleOnMarket.of(close, positions, where, evaluate_from, hindsight, series)
+    return rule.bets(terms).test(lags)
 
 
 def price_doubt(prices: Prices) -> str:

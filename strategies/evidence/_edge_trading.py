@@ -165,7 +165,7 @@ def trade_edges(
             rows = slice(looks[start], looks[stop] if stop < len(looks) else len(table))
             positions[rows] += decided[name][rows] * inside[rows]
             spells.append(Spell(regime, name, int(rows.start), int(rows.stop)))
-    named = pd.Series(positions, table.index, name="trade_edges", copy=False)
+    named = pd.Series(positions, table.index, name="default strategy", copy=False)
     return TradedEdges(named, causality, regimes.categories, tuple(spells))
 
 

@@ -16,7 +16,7 @@ from _regimes_base.inference import DEFAULT_LAGS, UNKNOWN, Estimate, newey_west
 from _regimes_base.results import Result
 from _regimes_base.series import TRADING_DAYS, day_name
 from strategies._inputs import BPS, Day, Floats, Positions, Prices
-from strategies.engine import FILLS, Pricing, Terms
+from strategies.engine import FILLS, Terms
 
 from ._bet_record import BetRecord
 from ._edge import RuleOnMarket
@@ -149,6 +149,11 @@ def scrutinize(
         cash_rate=cash_rate,
     )
     rule = RuleOnMarket.of(close, positions, where, evaluate_from, hindsight, series)
+    return scrutinized(rule, terms, lags)
+
+
+def scrutinized(rule: RuleOnMarket, terms: Terms, lags: int) -> Scrutiny:
+    """:func:`scrutinize` of decisions that are already made."""
     bets, later = rule.bets(terms), rule.bets(replace(terms, delay=terms.delay + 1))
     return Scrutiny.of(bets, later.net, _at_the_opens(rule, terms), lags)
 
@@ -185,9 +190,7 @@ def _at_the_opens(rule: RuleOnMarket, terms: Terms, fills: Sequence[str] = FILLS
         return {}
     samples = {}
     for fill in fills:
-        pricing, real = Pricing.where_real(rule.prices, replace(terms, fill=fill), rule.first)
-        where = rule.where & np.r_[np.zeros(rule.first, dtype=bool), real]
-        bets = rule._replace(where=where).bets(replace(terms, fill=fill), pricing)
+        bets = rule.bets_where_real(replace(terms, fill=fill))
         if len(bets.days) < FEWEST_DAYS:
             return {}
         samples[fill.replace("_", " ")] = bets.net, bets.dates

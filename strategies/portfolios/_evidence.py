@@ -31,8 +31,8 @@ class PortfolioBets(BetRecord):
     def __init__(
         self, broker: Broker, orders: WeightOrders, record: PortfolioRecord, causality: Causality
     ) -> None:
-        self.terms, self.periods_per_year = broker.terms, broker.panel.periods_per_year
-        self.causality = causality
+        self.terms, self.causality = broker.terms, causality
+        self.periods_per_year = broker.panel.timeline.since(broker.first).year().periods
         self._broker, self._orders, self._record = broker, orders, record
         self._weights = record.weights[record.judged]
         self._outcomes = broker.quotes.outcomes()[record.judged]

@@ -115,16 +115,18 @@ def decide(
     """
     if isinstance(positions, DecidedPositions):
         return positions._replace(positions=decide(prices, positions.positions).positions)
-    if getattr(positions, "target_volatility", None) is None:
-        volatility = None
     positions, dates = dated_like(prices, positions), closes(prices).index
     prices = with_series(prices, series)
     if isinstance(positions, Mapping):
-        each = {name: decide(prices, rule, hindsight) for name, rule in positions.items()}
+        each = {
+            name: decide(prices, rule, hindsight, volatility) for name, rule in positions.items()
+        }
         table = pd.DataFrame({name: own.of_one_rule() for name, own in each.items()}, index=dates)
         return DecidedPositions(
             table, weakest("built in", *(own.causality for own in each.values()))
         )
+    if getattr(positions, "target_volatility", None) is None:
+        volatility = None
     if isinstance(positions, Real):
         return DecidedPositions(_finite(np.full(len(dates), positions), dates), "built in")
     if isinstance(positions, OwnRule):

@@ -174,9 +174,8 @@ def simulate_forward(
     traded, left_out, first = {}, {}, first_row(dates, evaluate_from)
     for name, rule in named.items():
         try:
-            traded[name] = TradedRule.judged(
-                FutureRule.of(rule, prices, regimes, periods), terms, first
-            )
+            future = FutureRule.of(rule, prices, regimes, periods)
+            traded[name] = TradedRule.judged(future, terms, first, periods_per_year)
         except NotSimulatedError as reason:
             left_out[name] = str(reason)
     traded[buy_and_hold.name] = TradedRule(

@@ -38,16 +38,14 @@ class TradedRule(NamedTuple):
     edges: Floats | None
 
     @classmethod
-    def judged(cls, rule: FutureRule, terms: Terms, first: int) -> Self:
+    def judged(cls, rule: FutureRule, terms: Terms, first: int, periods: float | None) -> Self:
         """With the edges that its bets from row ``first`` on lead one to expect."""
-        pricing, real = Pricing.where_real(rule.prices, terms, first)
         positions, causality = rule.past.of_one_rule(), rule.past.causality
         edges = []
         for code in range(len(rule.regimes.categories)):
             where = rule.regimes.codes == code
-            where[first:] &= real
-            record = RuleOnMarket(rule.prices, positions, where, first, causality)
-            edges.append(_expected(record.bets(terms, pricing)))
+            in_regime = RuleOnMarket(rule.prices, positions, where, first, causality, periods)
+            edges.append(_expected(in_regime.bets_where_real(terms)))
         return cls(rule, np.array(edges))
 
 

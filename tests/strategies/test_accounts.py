@@ -85,3 +85,34 @@ def test_holding_the_market_stands_beside_every_account(close):
         "equal weights"
         in portfolio({"A": close, "B": close[::-1].set_axis(close.index)}, {"A": 1}).summary()
     )
+
+
+@pytest.mark.parametrize("rule", ["rsi", strategies.rsi.with_options(target_volatility=0.1)])
+def test_a_given_year_counts_as_one_that_the_dates_imply(close, rule):
+    weekly = close.set_axis(pd.date_range("1980-01-04", periods=len(close), freq="W-FRI"))
+    bare = weekly.reset_index(drop=True)
+    dated = backtest(weekly, rule, cash_rate=0.04)
+    given = backtest(bare, rule, cash_rate=0.04, periods_per_year=52)
+    assert np.allclose(given.returns, dated.returns)
+    assert np.allclose(
+        backtest(bare, {"a": rule}, periods_per_year=52).positions["a"], dated.positions
+    )
+    pd.testing.assert_frame_equal(given.edge_test().summary(), dated.edge_test().summary())
+    later = (run.scrutinize().checks["net_bps"].iloc[1] for run in (given, dated))
+    assert np.isclose(*later)
+    options = {"rules": {"a": rule}, "n_paths": 64, "cash_rate": 0.04}
+    futures = (
+        strategies.simulate_forward(own, np.zeros(len(own)), periods_per_year=year, **options)
+        for own, year in ((weekly, None), (bare, 52))
+    )
+    assert np.allclose(*(each["a"].outcomes["total_return"] for each in futures))
+
+
+def test_a_portfolio_expects_the_bars_of_its_own_years():
+    days = pd.date_range("2015-01-01", "2021-12-31")
+    walks = pd.DataFrame(
+        np.exp(np.random.default_rng(0).normal(0, 0.01, (len(days), 2)).cumsum(0)), days
+    )
+    prices = {"fund": walks[0][days.day_of_week < 5] * 100, "coin": walks[1]["2018":] * 100}
+    test = portfolio(prices, {"fund": 0.5, "coin": 0.5}, evaluate_from="2019").edge_test()
+    assert test.expected_yearly == pytest.approx(test.expected_bps * 365 / 1e4, rel=0.002)

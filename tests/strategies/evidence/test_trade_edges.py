@@ -128,3 +128,9 @@ def test_a_few_bars_or_no_regime_are_never_traded():
     for labels in (["a", "a", "b"], [None] * 3):
         run = trade_edges(close, pd.Series(labels))
         assert not run.positions.any() and "No rule" in repr(run)
+
+
+def test_its_account_is_named_in_plain_words(prices):
+    run = strategies.backtest(prices, trade_edges(prices, labels_of(prices)).positions)
+    assert "default strategy" in str(run)
+    assert "default strategy" in run.plot().get_legend_handles_labels()[1]

@@ -121,6 +121,12 @@ def target_passes(seed: int, is_steady: bool) -> bool:
     return strategies.edge_test(stormy_market(seed, is_steady), TARGETED).verdict() != "none"
 
 
+def target_is_edge(seed: int, cash_rate: float | None) -> bool:
+    """Whether a volatility target under a steady drift is called an edge."""
+    test = strategies.edge_test(stormy_market(seed, True), TARGETED, cash_rate=cash_rate)
+    return test.verdict() == "edge"
+
+
 def cases() -> list[RateCase]:
     """Every row of the table."""
     spx, called, passes = spx_prices()["close"], "Called an edge", "Any verdict but `none`"
@@ -169,10 +175,9 @@ def cases() -> list[RateCase]:
         RateCase(
             "A volatility target under a steady drift",
             called,
-            lambda seed: (
-                strategies.edge_test(stormy_market(seed, True), TARGETED).verdict() == "edge"
-            ),
+            partial(target_is_edge, cash_rate=None),
         ),
+        RateCase("The same with free leverage", called, partial(target_is_edge, cash_rate=0.0)),
         never(
             "A target where the drift grows with the variance",
             passes,

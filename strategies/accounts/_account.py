@@ -25,7 +25,7 @@ from strategies.engine._metrics import Sums, metrics_from, metrics_table
 from strategies.engine._one_symbol import DailyRecord
 from strategies.engine._terms import Terms
 from strategies.engine._years import Timeline
-from strategies.evidence._scrutiny import Scrutiny
+from strategies.evidence._scrutiny import Scrutiny, period_of
 from strategies.evidence._verdict import EdgeTest
 from strategies.simulation._limits import check_size
 
@@ -122,9 +122,8 @@ class Account(Result):
     def plot(self, ax: Axes | None = None, benchmark: Benchmark = None) -> Axes:
         """Draw the equity beside that of a benchmark at the same risk; see :meth:`against`."""
         name, plain = self._benchmark(benchmark)
-        other, leverage = (
-            at_the_risk_of(self._record, plain) if self.metrics.ndim == 1 else (plain, 1.0)
-        )
+        is_one = self.metrics.ndim == 1
+        other, leverage = at_the_risk_of(self._record, plain) if is_one else (plain, 1.0)
         unscaled = plain.net if abs(leverage - 1) >= SAME_RISK else None
         return plot_account(self.equity, self.metrics, other.net, name, ax, unscaled=unscaled)
 
@@ -166,8 +165,8 @@ class Account(Result):
 
     @property
     def title(self) -> str:
-        first, last = (day_name(day) for day in self.close.index[[0, -1]])
-        title = f"{self._kind}, {first} to {last}, {self.terms}{CAVEATS.get(self.causality, '')}"
+        caveat = CAVEATS.get(self.causality, "")
+        title = f"{self._kind}, {period_of(self.close.index)}, {self.terms}{caveat}"
         if self.terms.margin and self._most_invested > 1 + 1e-9:
             title += f", leverage paying {self.terms.margin:.0%} a year (no cash_rate given)"
         if self.metrics.ndim == 1 and self.metrics["total_return"] == -1:

@@ -204,14 +204,7 @@ def backtest(
     >>> run.equity.round(3).tolist(), round(float(run.metrics["max_drawdown"]), 3)
     ([1.0, 0.9, 0.945], -0.1)
     """
-    terms = Terms.of(
-        terms,
-        cost_bps=cost_bps,
-        delay=delay,
-        fill=fill,
-        borrow_rate=borrow_rate,
-        cash_rate=cash_rate,
-    )
+    terms = Terms.of(terms, cost_bps, delay, fill, borrow_rate, cash_rate)
     prices = price_table(close)
     if len(prices) < 2:
         raise ValueError(f"A backtest needs at least two closes; got {len(prices)}.")

@@ -11,7 +11,7 @@ from _regimes_base.inference import tails
 from _regimes_base.progress import track
 from _regimes_base.threads import chunks, map_threads
 from strategies._inputs import Floats
-from strategies.simulation._resampling import LANES, Resampler, generator, optimal_block
+from strategies.simulation._resampling import Resampler, generator, groups_of, optimal_block
 from strategies.simulation._variance import long_run_variances
 
 from ._metrics import Sums
@@ -49,9 +49,8 @@ def metric_intervals(
     if block is None and n_days >= _FEWEST_DAYS:
         multiples = _volatility_multiples(record, random)
         # A regime's rule may be in the market most when it is wildest, so the doubts add up.
-        invested = np.quantile(Sums(*sums.T).days_invested, bounds) / max(
-            (record.held != 0).sum(), 1
-        )
+        days_invested = max(int(np.count_nonzero(record.held)), 1)
+        invested = np.quantile(Sums(*sums.T).days_invested, bounds) / days_invested
         reach = np.quantile(multiples, bounds) * np.sqrt(invested)
         _widen(table, "volatility", *estimate["volatility"] * reach)
         for ratio in ("sharpe", "sortino"):
@@ -59,9 +58,7 @@ def metric_intervals(
             _widen(table, ratio, *ratios.quantile(list(bounds)))
         for name, half in _reach_by_eras(record, metrics, bounds[1]).items():
             _widen(table, name, max(estimate[name] - half, 0.0), estimate[name] + half)
-        table.loc["exposure", "high"] = min(
-            table.loc["exposure", "high"], np.abs(record.held).max()
-        )
+        table.at["exposure", "high"] = min(table.at["exposure", "high"], np.abs(record.held).max())
     return table
 
 
@@ -74,7 +71,7 @@ def resampled_sums(
         days = draws.lanes(groups)
         return np.stack([record.sums(days) for record in records])
 
-    tasks = chunks(math.ceil(draws.n_paths / LANES), 1 + _DAYS_A_LANE // draws.n_days)
+    tasks = chunks(groups_of(draws.n_paths), 1 + _DAYS_A_LANE // draws.n_days)
     work = map_threads(of_each, tasks, n_jobs)
     return np.hstack(list(track(work, len(tasks), "Resampling", progress)))[:, : draws.n_paths]
 

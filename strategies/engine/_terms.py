@@ -1,7 +1,7 @@
 """The terms on which a rule is traded."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -82,12 +82,21 @@ class Terms:
             _refuse_percentage(number(_CASH_RATE, self.cash_rate, -100, 100), "is")
 
     @classmethod
-    def of(cls, terms: "Terms | None", **keywords: Any) -> "Terms":
-        """``terms`` or the defaults, with those of a call's ``keywords`` that were given."""
+    def of(
+        cls,
+        terms: "Terms | None",
+        cost_bps: float | None = None,
+        delay: int | None = None,
+        fill: str | None = None,
+        borrow_rate: float | None = None,
+        cash_rate: float | pd.Series | None = None,
+    ) -> "Terms":
+        """``terms`` or the defaults, with each of the others that a call was given."""
         if not isinstance(terms, cls | None):
             raise ValueError(f"terms must be a Terms, such as Terms(cost_bps=5); got {terms!r}.")
-        given = {name: value for name, value in keywords.items() if value is not None}
-        return replace(terms or cls(), **given)
+        given: tuple[Any, ...] = cost_bps, delay, fill, borrow_rate, cash_rate
+        pairs = zip(given, vars(terms or cls()).values(), strict=True)
+        return cls(*(kept if new is None else new for new, kept in pairs))
 
     def __str__(self) -> str:
         fill = "" if self.fill == "close" else f", {self.fill.replace('_', '-')} fill"

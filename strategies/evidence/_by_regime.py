@@ -33,6 +33,7 @@ from strategies.engine._terms import Terms
 from strategies.engine._years import years_between
 
 from ._labelled import Labels, as_fractions, regimes_before, shared_spans
+from ._scrutiny import period_of
 from ._verdict import FEWEST_DAYS
 
 if TYPE_CHECKING:
@@ -210,9 +211,10 @@ def by_regime(
     seen = np.unique(codes[used])
     rows = [figures(np.flatnonzero(codes == code)) for code in seen]
     table = pd.DataFrame(rows, regimes.categories[seen].rename("regime"))
-    period = f"{day_name(dates[used[0]])} to {day_name(dates[used[-1]])}"
     causality: Causality = getattr(labels, "causality", "unchecked")
-    return ByRegime(table, _tests(table, level), period, causality, bar_name(periods))
+    return ByRegime(
+        table, _tests(table, level), period_of(dates[used]), causality, bar_name(periods)
+    )
 
 
 def _beta(excess: Floats, market: Floats) -> Mean:

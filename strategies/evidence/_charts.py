@@ -76,8 +76,7 @@ def plot_checks(checks: pd.DataFrame, bar: str, ax: Axes | None) -> Axes:
     rows, clear = np.arange(len(checks)), (checks["net_bps_low"] > 0).to_numpy()
     colours = np.where(clear, BLUE, np.where(checks["net_bps_high"] < 0, VERMILION, GREY)).tolist()
     ax.axvline(0, color=INK, linewidth=0.8)
-    ax.hlines(rows, checks["net_bps_low"], checks["net_bps_high"], colors=colours, linewidth=2)
-    ax.scatter(checks["net_bps"], rows, c=colours, s=24, zorder=3)
+    _intervals(ax, rows, checks, "net_bps", colours)
     ax.set_yticks(rows, checks.index)
     ax.set_ylim(len(rows) - 0.5, -0.5)
     # The first row is the result that is checked.

@@ -196,14 +196,7 @@ def edge_test(
     >>> test.verdict(), round(test.net_bps), round(test.expected_bps), round(test.p_gain, 2)
     ('edge', 11, 5, 0.76)
     """
-    terms = Terms.of(
-        terms,
-        cost_bps=cost_bps,
-        delay=delay,
-        fill=fill,
-        borrow_rate=borrow_rate,
-        cash_rate=cash_rate,
-    )
+    terms = Terms.of(terms, cost_bps, delay, fill, borrow_rate, cash_rate)
     rule = RuleOnMarket.of(close, positions, where, evaluate_from, hindsight, series)
     return rule.bets(terms).test(lags)
 

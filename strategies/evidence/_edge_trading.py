@@ -20,7 +20,7 @@ from _regimes_base.series import price_table
 from strategies._inputs import Day, Floats, Positions, Prices, first_row, labels_on
 from strategies.engine import Pricing, Terms
 from strategies.rules._builtin import mean_reversion
-from strategies.rules._decisions import as_rule, decide
+from strategies.rules._decisions import decide, named_rules
 
 from ._artefacts import of_early_exits
 from ._edge import RuleOnMarket, SymbolBets
@@ -178,18 +178,9 @@ def _candidates(
     if rules is None:
         reverting = mean_reversion.sides(table)
         return {"mean_reversion": reverting, "follow_through": -reverting}, "built in"
-    if not isinstance(rules, Mapping):
-        listed = list(rules) if isinstance(rules, list | tuple) else [rules]
-        rules = {
-            str(as_rule(rule)): rule
-            for rule in listed
-            if isinstance(rule, str | float | int) or callable(rule)
-        }
-        if len(rules) < len(listed):
-            raise ValueError('Each rule needs a name of its own: pass rules={"my rule": rule}.')
-    if not rules:
+    if not (named := named_rules(rules)):
         raise ValueError("rules is empty. Leave it out for mean reversion against follow-through.")
-    found = {name: decide(prices, rule, hindsight) for name, rule in rules.items()}
+    found = {name: decide(prices, rule, hindsight) for name, rule in named.items()}
     causality = weakest("built in", *(each.causality for each in found.values()))
     return {name: each.of_one_rule() for name, each in found.items()}, causality
 

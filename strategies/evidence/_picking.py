@@ -62,14 +62,7 @@ def pick_from_past(
     """
     labels = dated_like(close, labels)
     close = price_table(close)
-    terms = Terms.of(
-        terms,
-        cost_bps=cost_bps,
-        delay=delay,
-        fill=fill,
-        borrow_rate=borrow_rate,
-        cash_rate=cash_rate,
-    )
+    terms = Terms.of(terms, cost_bps, delay, fill, borrow_rate, cash_rate)
     regimes = labels_on(close, labels)
     min_days, min_t = whole_number("min_days", min_days, 2), number("min_t", min_t)
     pricing, tradable = Pricing.where_real(close, terms)

@@ -140,14 +140,7 @@ def scrutinize(
     >>> checks.index[checks["net_bps_low"] <= 0].tolist()
     ['one more day of delay']
     """
-    terms = Terms.of(
-        terms,
-        cost_bps=cost_bps,
-        delay=delay,
-        fill=fill,
-        borrow_rate=borrow_rate,
-        cash_rate=cash_rate,
-    )
+    terms = Terms.of(terms, cost_bps, delay, fill, borrow_rate, cash_rate)
     rule = RuleOnMarket.of(close, positions, where, evaluate_from, hindsight, series)
     return scrutinized(rule, terms, lags)
 

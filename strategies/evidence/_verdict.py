@@ -10,7 +10,7 @@ from _regimes_base import wording
 from _regimes_base.causality import CAVEATS, Causality
 from _regimes_base.inference import SIGNIFICANCE, Estimate
 from _regimes_base.results import Result
-from _regimes_base.wording import bar_name, expectation, rounded_down
+from _regimes_base.wording import bar_name, counted, expectation, rounded_down
 from strategies._inputs import BPS
 
 VERDICTS = ("none", "costly", "faded", "unproven", "edge")
@@ -142,8 +142,7 @@ class EdgeTest(Result):
 
     @property
     def title(self) -> str:
-        bars = self.bar if self.days == 1 else f"{self.bar}s"
-        return f"Edge test over {self.days:,} {bars}{self.conclusion}"
+        return f"Edge test over {counted(self.days, self.bar)}{self.conclusion}"
 
     @property
     def conclusion(self) -> str:
@@ -153,10 +152,8 @@ class EdgeTest(Result):
         lines = [f"{caveat}. Verdict, if no other rule was tried: {wording.VERDICTS[name]}."]
         if self.days >= FEWEST_DAYS and not math.isnan(self.expected_bps):
             expected = Estimate(self.expected_bps, self.expected_bps_low, self.expected_bps_high)
-            is_alpha, is_doubted = (
-                self.passes_by == "alpha",
-                name == "unproven" and bool(self.doubt),
-            )
+            is_alpha = self.passes_by == "alpha"
+            is_doubted = name == "unproven" and bool(self.doubt)
             figures = self.expected_yearly, self.p_gain, self.net_bps
             lines.append(
                 expectation(

@@ -65,8 +65,8 @@ def allocate(
         Or each symbol's fixed part, such as ``{"SPY": 0.6, "IEF": 0.4}``.
     target_volatility : float, optional
         Scale the whole to this volatility, 0.1 being 10% a year, by each symbol's ``volatility``
-        and the correlations that ``regimes.forecast_covariance`` expects. If the largest position
-        is a half, so is the risk.
+        and the correlations that ``regimes.forecast_covariance`` expects. The target is for a
+        rule at full size, so a rule that holds half positions runs half that risk.
     max_leverage : float
         The most that the target may hold, longs and shorts together. Above 1 it may borrow.
     volatility : DataFrame or mapping, optional
@@ -179,12 +179,8 @@ def weigh(
         raise ValueError("No symbol has the history that its regime, volatility or rank needs.")
     if isinstance(weighting, Mapping):
         is_dated = any(isinstance(own, pd.Series) for own in weighting.values())
-        parts = (
-            weight_table(panel.on_all_dates(weighting) if is_dated else weighting, panel)
-            .fillna(0.0)
-            .to_numpy()
-            * ready
-        )
+        table = weight_table(panel.on_all_dates(weighting) if is_dated else weighting, panel)
+        parts = table.fillna(0.0).to_numpy() * ready
     else:
         parts = np.where(ready, risk if by_risk else 1.0, np.inf) ** -1
         if weighting == "risk_parity":

@@ -33,7 +33,7 @@ class Broker(NamedTuple):
                 start = bars.index.searchsorted(panel.dates[first], side="right") - 1
                 with naming(symbol):
                     require_real_opens(bars, terms.fill, max(int(start), 0))
-            opens = panel.opens(close)
+            opens = panel.opens()
         states = _states(panel, closing, terms)
         rates = terms.rates(panel.dates[first:-1], panel.timeline.elapsed[first:])
         rows = opens[first:], close[first:], states[first:], rates

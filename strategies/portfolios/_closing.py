@@ -19,6 +19,7 @@ from _regimes_base.clock import (
     share_holidays,
 )
 from _regimes_base.series import day_name, periods_per_year
+from _regimes_base.wording import listed
 from strategies._inputs import Mask
 
 from ._orders import closes_of
@@ -186,8 +187,7 @@ def _leads(panel: Panel, untimed: Mask) -> dict[int, Lead]:
 
 def _presumption(panel: Panel, untimed: Mask, early: Mask) -> str:
     waiting, unknown = (
-        ", ".join(map(str, names[:4])) + " and others" * (len(names) > 4)
-        for names in (panel.symbols[early.any(axis=0)], panel.symbols[untimed])
+        listed([*map(str, panel.symbols[chosen])]) for chosen in (early.any(axis=0), untimed)
     )
     return (
         f"Orders for {waiting} wait for the next close, as another market may close later. No "

@@ -7,11 +7,11 @@ import pandas as pd
 
 from _regimes_base.correlation import CorrelationWalk, Shocks, shared_days
 from _regimes_base.kernels import kernel
+from _regimes_base.series import week_and_month
 from strategies._inputs import Floats, Mask
 
 from ._panel import Panel
 
-_WEEKS, _MONTHS = 52, 12
 _MOST_SWEEPS, _SETTLED = 1000, 1e-10
 
 
@@ -20,6 +20,7 @@ class JointRisk:
 
     def __init__(self, panel: Panel) -> None:
         self._panel = panel
+        self._week, self._month = week_and_month(panel.periods_per_year)
 
     def volatility(self, exposures: Floats) -> Floats:
         """The portfolio's at each close, from its weights times the symbols' own volatilities.
@@ -40,7 +41,7 @@ class JointRisk:
         """
         places = np.maximum(np.cumsum(self._rows) - 1, 0)
         solved = ready & self._correlations.known[places]
-        is_due = np.arange(len(ready)) % self._bars_in(_MONTHS) == 0
+        is_due = np.arange(len(ready)) % self._month == 0
         is_due[1:] |= (solved[1:] != solved[:-1]).any(axis=1)
         found = np.ones((is_due.sum(), ready.shape[1]))
         for exposures, row in zip(found, np.flatnonzero(is_due), strict=True):
@@ -57,10 +58,7 @@ class JointRisk:
     @cached_property
     def _correlations(self) -> CorrelationWalk:
         shocks = Shocks(self._panel.close[self._rows], self._panel.clocks())
-        return CorrelationWalk(shocks, self._bars_in(_WEEKS))
-
-    def _bars_in(self, spans_a_year: int) -> int:
-        return max(round(self._panel.periods_per_year / spans_a_year), 1)
+        return CorrelationWalk(shocks, self._week)
 
 
 @kernel(fastmath={"reassoc"})

@@ -111,12 +111,12 @@ class Panel:
             return self.close.to_numpy()
         return self.close.ffill().bfill().fillna(1.0).to_numpy()
 
-    def opens(self, carried: Floats) -> Floats:
+    def opens(self) -> Floats:
         """The opens, and the ``carried`` close where there is none."""
         each = {symbol: bars["open"] for symbol, bars in self.each()}
         table = pd.concat(each, axis=1, sort=True).reindex(columns=self.symbols)
         opens = table.to_numpy(dtype=np.float64, na_value=np.nan)
-        return np.where(opens > 0, opens, carried)
+        return np.where(opens > 0, opens, self.carried)
 
     def on_all_dates(self, columns: Mapping[Any, pd.Series]) -> pd.DataFrame:
         """Each symbol's values, from its own dates, as a column that stands through holidays."""

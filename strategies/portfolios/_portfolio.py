@@ -16,6 +16,8 @@ from _regimes_base.checks import whole_number
 from _regimes_base.declared import DeclaredSeries
 from _regimes_base.frames import dated_like
 from _regimes_base.inference import DEFAULT_LAGS
+from _regimes_base.series import week_and_month
+from _regimes_base.wording import counted
 from strategies._inputs import Day, Floats, first_row
 from strategies.accounts._account import Account, order_table
 from strategies.engine._many_symbols import PortfolioRecord, WeightOrders
@@ -32,7 +34,7 @@ from ._charts import plot_weights
 from ._closing import Closing, ClosingTimes
 from ._evidence import PortfolioBets
 from ._look_ahead import own_weights
-from ._orders import Rebalancing, fixed_weights, orders_of, weight_table
+from ._orders import GivenWeights, Rebalancing, fixed_weights, orders_of, weight_table
 from ._panel import ManyPrices, Panel
 
 if TYPE_CHECKING:
@@ -40,7 +42,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("regimes.portfolio")
 
-Weights: TypeAlias = pd.DataFrame | pd.Series | Mapping[Any, Any] | np.ndarray | Callable[..., Any]
+Weights: TypeAlias = GivenWeights | Callable[..., Any]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -172,10 +174,7 @@ class Portfolio(Account):
 
     @property
     def _kind(self) -> str:
-        n_symbols = self.close.shape[1]
-        return (
-            f"Portfolio of {n_symbols:,} symbol{'s' if n_symbols > 1 else ''}, {self.rebalancing}"
-        )
+        return f"Portfolio of {counted(self.close.shape[1], 'symbol')}, {self.rebalancing}"
 
     @property
     def _most_invested(self) -> float:
@@ -207,7 +206,7 @@ class Portfolio(Account):
         if isinstance(panel.dates, pd.DatetimeIndex):
             orders = orders_of(equal, panel, broker.first, Rebalancing("monthly", 0.0))
         else:
-            month = max(round(panel.periods_per_year / 12), 1)
+            _, month = week_and_month(panel.periods_per_year)
             orders = orders_of(equal.iloc[::month], panel, broker.first, Rebalancing(None, 0.0))
         name = "equal weights" if self.close.shape[1] > 1 else "buy and hold"
         return name, broker.trade(orders).daily
@@ -287,14 +286,7 @@ def portfolio(
     >>> held.equity.round(3).tolist(), held.weights["stocks"].round(2).tolist()
     ([1.0, 1.25, 0.875], [0.5, 0.6, 0.43])
     """
-    terms = Terms.of(
-        terms,
-        cost_bps=cost_bps,
-        delay=delay,
-        fill=fill,
-        borrow_rate=borrow_rate,
-        cash_rate=cash_rate,
-    )
+    terms = Terms.of(terms, cost_bps, delay, fill, borrow_rate, cash_rate)
     panel = Panel.of(prices, periods_per_year, series)
     first = first_row(panel.dates, evaluate_from)
     whole_number("delay", terms.delay, 0, len(panel.dates) - first - 1)

@@ -1,9 +1,9 @@
 """Whatever a user passes as positions becomes finite numbers on the dates of the prices."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,10 @@ from ._builtin import ALL_RULES
 from ._by_forecast import BY_VERB
 from ._own import argument_for, naming_missing_columns, of_the_closes
 from ._rule import Rule
+
+_Given = TypeVar("_Given")
+
+_POSITIONS = pd.Series, pd.DataFrame, np.ndarray
 
 
 class DecidedPositions(NamedTuple):
@@ -97,6 +101,22 @@ def as_rule(thing: Rule | str | float | Callable[[Any], Any], *, hindsight: bool
     if callable(thing):
         return OwnRule(thing, hindsight)
     return Constant(number("A constant position", thing, -100, 100))
+
+
+def is_rule(given: object) -> TypeGuard[str | float | Callable[..., Any]]:
+    """Whether it is one rule in any form, and neither positions nor a rule for each regime."""
+    return isinstance(given, str | Real) or callable(given)
+
+
+def named_rules(rules: Mapping[Any, _Given] | Sequence[_Given]) -> dict[Any, _Given]:
+    """``rules`` by the names that they are given, or else by their own."""
+    if isinstance(rules, Mapping):
+        return dict(rules)
+    given: list[Any] = [rules] if is_rule(rules) or isinstance(rules, _POSITIONS) else list(rules)
+    named: dict[Any, Any] = {str(as_rule(each)): each for each in given if is_rule(each)}
+    if len(named) < len(given):
+        raise ValueError('Each rule needs a name of its own: pass rules={"my rule": rule}.')
+    return named
 
 
 def decide(

@@ -18,14 +18,14 @@ from _regimes_base.series import day_name, price_table
 from strategies._inputs import Prices, labels_on
 from strategies.engine._terms import Terms
 from strategies.rules._builtin import buy_and_hold
-from strategies.rules._decisions import as_rule
+from strategies.rules._decisions import as_rule, is_rule, named_rules
 
 from ._fan import Fan
-from ._future_rules import FutureRule, NotSimulatedError, RuleOrByRegime, is_rule
+from ._future_rules import FutureRule, NotSimulatedError, RuleOrByRegime
 from ._future_trades import TradedFutures, TradedRule
 from ._futures import Futures, HorizonForecast, MarketModel
 from ._limits import check_forward_size
-from ._resampling import LANES, generator
+from ._resampling import LANES, generator, groups_of
 from ._simulation import RuleComparison, simulate
 
 if TYPE_CHECKING:
@@ -137,7 +137,8 @@ def simulate_forward(
         needs opens draws only on the days whose opens are real.
     risk : RiskForecast, optional
         ``regimes.forecast_risk`` of the same prices. The market then ends as that forecasts, so
-        the two give the same value at risk. A study's simulation always has it.
+        the two give the same value at risk, as in a study. Without it the paths follow GJR-GARCH
+        alone, and their value at risk can differ from the forecast's by a third or more.
     variance : float, optional
         In place of ``risk``, your own forecast of the sum of the next ``horizon`` squared log
         returns. The moves are scaled to agree with it.
@@ -165,8 +166,7 @@ def simulate_forward(
     """
     prices, named = price_table(close), _by_name(rules)
     n_paths, horizon = check_forward_size(n_paths, horizon, len(named) + 1)
-    rates = {"borrow_rate": borrow_rate, "cash_rate": dated_like(close, cash_rate)}
-    terms = Terms.of(terms, cost_bps=cost_bps, delay=delay, fill=fill, **rates)
+    terms = Terms.of(terms, cost_bps, delay, fill, borrow_rate, dated_like(close, cash_rate))
     dates, periods = prices.index, series.periods_per_year(prices.index, periods_per_year)
     regimes = _checked_regimes(dates, labels_on(prices, dated_like(close, labels)), named)
     model = MarketModel.fit(prices, regimes, terms.fill)
@@ -186,11 +186,11 @@ def simulate_forward(
     # A path depends on how many there are only with a forecast, which ranks them.
     n_alike = _PILOT_PATHS if risk is None and not has_own else _FEWEST_PILOT_PATHS
     n_alike = n_alike if risk is None else max(n_alike, n_paths)
-    pilot = _whole_groups(min(n_alike, _PILOT_PATHS, _PILOT_BARS // horizon))
+    pilot = LANES * groups_of(min(n_alike, _PILOT_PATHS, _PILOT_BARS // horizon))
     futures = Futures(model, horizon, int(generator(random_state).integers(2**63)))
     if risk is not None:
         _check_risk(risk, variance, dates[-1])
-        futures = futures.following(risk.at(horizon), max(_whole_groups(n_paths), pilot))
+        futures = futures.following(risk.at(horizon), max(LANES * groups_of(n_paths), pilot))
     elif variance is not None:
         futures = futures.with_variance(positive_number("variance", variance), pilot)
     usual_rates = terms.usual_rates(dates[-1:], periods)
@@ -223,17 +223,7 @@ def _by_name(
     rules: Mapping[Any, RuleOrByRegime] | Sequence[RuleOrByRegime] | None,
 ) -> dict[Hashable, RuleOrByRegime]:
     """Without plain buy-and-hold, and with its name left free for that."""
-    if rules is None:
-        rules = _USUAL_RULES
-    if isinstance(rules, Mapping):
-        named = dict(rules)
-    else:
-        given = [rules] if isinstance(rules, str) or callable(rules) else rules
-        if not all(map(is_rule, given)):
-            raise ValueError('Give a rule for each regime a name: rules={"mine": {"low": 1}}.')
-        named = {str(as_rule(each)): each for each in given if is_rule(each)}
-        if len(named) < len(given):
-            raise ValueError("Two of the rules have one name. Pass a mapping from names to rules.")
+    named = named_rules(_USUAL_RULES if rules is None else rules)
     own = named.pop(buy_and_hold.name, buy_and_hold)
     if not is_rule(own) or as_rule(own) != buy_and_hold:
         named["buy_and_hold, as you set it"] = own
@@ -269,7 +259,3 @@ def _check_risk(risk: MarketRisk, variance: float | None, today: Hashable) -> No
             f"The forecast of risk ends on {day_name(risk.as_of)}, and the prices on "
             f"{day_name(today)}. Make it from the same prices."
         )
-
-
-def _whole_groups(n_paths: int) -> int:
-    return LANES * max(-(-n_paths // LANES), 1)

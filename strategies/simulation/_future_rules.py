@@ -4,16 +4,15 @@ Each future is put behind the last real bars, and they are all joined end to end
 once on one long table. That is right only for a rule that forgets what lies further back.
 """
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
-from numbers import Real
-from typing import Any, Self, TypeAlias, TypeGuard
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from strategies._inputs import Floats, Positions
-from strategies.rules._decisions import DecidedPositions, OwnRule, as_rule, decide
+from strategies.rules._decisions import DecidedPositions, OwnRule, as_rule, decide, is_rule
 from strategies.rules._per_regime import decide_by_regime
 from strategies.rules._rule import Rule
 from strategies.rules._sizing import recent_volatility
@@ -83,9 +82,8 @@ class FutureRule:
         columns = {
             name: behind(self._real(name), today * bars.prices(name)) for name in self._columns
         }
-        return self._on_stretches(columns, behind(self.regimes.codes, bars.regimes))[
-            :, self.memory :
-        ]
+        regimes = behind(self.regimes.codes, bars.regimes)
+        return self._on_stretches(columns, regimes)[:, self.memory :]
 
     @property
     def _columns(self) -> list[str]:
@@ -113,11 +111,6 @@ class FutureRule:
         regimes = pd.Categorical.from_codes(codes.ravel(), dtype=self.regimes.dtype, validate=False)
         decided = _decided(self.rule, table, regimes, self.periods_per_year, True)
         return decided.of_one_rule().reshape(codes.shape)
-
-
-def is_rule(given: object) -> TypeGuard[str | float | Callable[..., Any]]:
-    """Whether it is one rule in any form, and neither positions nor a rule for each regime."""
-    return isinstance(given, str | Real) or callable(given)
 
 
 def _as_rule(given: Positions | str) -> Rule:

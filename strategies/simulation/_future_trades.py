@@ -83,15 +83,10 @@ class _Stretch:
     def sums(self, rule: FutureRule) -> Floats:
         """By regime: what the rule makes before costs, and the size of its positions."""
         excess = self.pricing.excess[self.pricing.delay :]
-        positions, n_regimes = (
-            self.positions(rule).ravel()[: len(excess)],
-            len(rule.regimes.categories),
-        )
-        regimes, terms = (
-            self.regimes.ravel()[: len(excess)],
-            (positions * excess, np.abs(positions)),
-        )
-        return np.array([np.bincount(regimes, each, n_regimes) for each in terms])
+        positions = self.positions(rule).ravel()[: len(excess)]
+        regimes, n_regimes = self.regimes.ravel()[: len(excess)], len(rule.regimes.categories)
+        summed = positions * excess, np.abs(positions)
+        return np.array([np.bincount(regimes, each, n_regimes) for each in summed])
 
     def returns(self, rule: FutureRule, edges: Floats | None) -> Floats:
         positions = self.positions(rule)

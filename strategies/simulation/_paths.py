@@ -15,7 +15,7 @@ from _regimes_base.threads import chunks, map_threads, run_threads
 from strategies._inputs import Floats
 from strategies.engine._metrics import annual_ratio, deviation
 
-from ._resampling import LANES, Days
+from ._resampling import LANES, Days, groups_of
 
 OUTCOMES = ("total_return", "sharpe", "max_drawdown")
 
@@ -78,7 +78,7 @@ def equity_of(
     paths: Paths, rule: int, n_paths: int, marks: NDArray[np.int64], n_jobs: int | None
 ) -> Floats:
     """A rule's equity on the first paths after each of ``marks`` days: (marks, paths)."""
-    width = _n_groups(n_paths) * LANES
+    width = groups_of(n_paths) * LANES
     sums, equity = np.empty((_N_SUMS, width)), np.empty((len(marks), width))
 
     def run(groups: slice) -> None:
@@ -90,7 +90,7 @@ def equity_of(
 
 
 def _sums_of(paths: Paths, n_rules: int, n_jobs: int | None, progress: bool) -> Floats:
-    sums = np.empty((n_rules, _N_SUMS, _n_groups(paths.n_paths) * LANES))
+    sums = np.empty((n_rules, _N_SUMS, groups_of(paths.n_paths) * LANES))
     no_marks = np.empty(0, dtype=np.int64)
 
     def run(groups: slice) -> None:
@@ -103,13 +103,9 @@ def _sums_of(paths: Paths, n_rules: int, n_jobs: int | None, progress: bool) -> 
     return sums
 
 
-def _n_groups(n_paths: int) -> int:
-    return -(-n_paths // LANES)
-
-
 def tasks(paths: Paths, n_paths: int) -> list[slice]:
     """The groups of the first ``n_paths`` that are worked on together."""
-    return chunks(_n_groups(n_paths), 1 + paths.days_a_task // (LANES * paths.horizon))
+    return chunks(groups_of(n_paths), 1 + paths.days_a_task // (LANES * paths.horizon))
 
 
 @intrinsic

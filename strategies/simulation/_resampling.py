@@ -81,6 +81,11 @@ def optimal_block(values: ArrayLike, method: str = "stationary") -> float:
     return float(np.clip(block, 1.0, math.ceil(min(3 * math.sqrt(n), n / 3))))
 
 
+def groups_of(n_paths: int) -> int:
+    """How many groups of ``LANES`` hold so many paths."""
+    return -(-n_paths // LANES)
+
+
 def generator(random_state: Seed) -> np.random.Generator:
     """NumPy's generator for ``random_state``, with a plain error for a bad seed."""
     try:

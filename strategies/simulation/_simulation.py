@@ -14,7 +14,7 @@ import pandas as pd
 from _regimes_base.checks import unknown, whole_number
 from _regimes_base.inference import tails
 from _regimes_base.results import Result
-from _regimes_base.wording import bar_count
+from _regimes_base.wording import bar_count, rule_name
 
 from ._fan import Fan
 from ._paths import OUTCOMES, Paths, equity_of, outcomes_of
@@ -151,7 +151,8 @@ class Simulation(Result):
 
     @property
     def title(self) -> str:
-        return f"{self.name}: {self.loss_probability:.1%} of {self.description} end in a loss"
+        name = rule_name(self.name)
+        return f"{name}: {self.loss_probability:.1%} of {self.description} end in a loss"
 
     def summary(self) -> pd.DataFrame:
         """Each outcome's median and interval."""

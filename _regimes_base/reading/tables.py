@@ -70,7 +70,8 @@ class Cells:
     def of_frame(cls, frame: pd.DataFrame) -> "Cells":
         """A DataFrame's names and rows, with its index unless that only numbers them."""
         if frame.index.dtype.kind not in "iu" or frame.index.name:
-            frame = frame.reset_index(names=frame.index.name or "symbol", allow_duplicates=True)
+            names = [name or "symbol" for name in frame.index.names]
+            frame = frame.reset_index(names=names, allow_duplicates=True)
         return cls.of([frame.columns.tolist(), *frame.astype(object).to_numpy().tolist()])
 
 

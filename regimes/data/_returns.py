@@ -114,9 +114,14 @@ def _read(source: object, options: ReadOptions, unit: str) -> tuple[pd.Series, l
     return values / _UNITS[unit], notices
 
 
+def columns_named(wanted: str, names: list[str]) -> list[str]:
+    """The one of ``names`` that is ``wanted``, or else those that differ only in case and signs."""
+    return [wanted] if wanted in names else [name for name in names if plain(name) == plain(wanted)]
+
+
 def _chosen(names: list[str], wanted: str | None) -> str:
     if wanted is not None:
-        found = [wanted] if wanted in names else [n for n in names if plain(n) == plain(wanted)]
+        found = columns_named(wanted, names)
     elif len(names) > 1:
         found = [n for n in names if plain(n).removeprefix("daily") in ("return", "returns", "ret")]
     else:

@@ -19,6 +19,7 @@ from ._instruments import untradable_kind
 from ._loading import load_prices
 from ._market import Market
 from ._options import ReadOptions, read_options
+from ._returns import columns_named
 from ._sources import Source, blaming, describe, existing_file, is_ticker, source_name
 from ._venues import clock_by_name
 from .files._reader import readings_in
@@ -109,7 +110,7 @@ def _column(source: Source, options: ReadOptions) -> tuple[pd.Series, list[str]]
         readings = readings_in(table, options)
     except DataError:  # as for the rows of several symbols
         return None
-    names = [name for name in readings if options.symbol in (None, name)]
+    names = [*readings] if options.symbol is None else columns_named(options.symbol, [*readings])
     if len(names) != 1:
         return None
     read = readings[names[0]](None)

@@ -112,6 +112,8 @@ def test_a_table_in_memory_and_an_empty_account():
     table = pd.DataFrame({"shares": [1.5, 100]}, index=["SPY", "cash"])
     assert (read_holdings(table).shares["SPY"], read_holdings(table).cash) == (1.5, 100)
     assert read_holdings(table[1:]).shares.empty
+    by_account = pd.concat({"IRA": table, "Joint": table}, names=["account", "symbol"])
+    assert (read_holdings(by_account).shares["SPY"], read_holdings(by_account).cash) == (3, 200)
 
 
 @pytest.mark.parametrize(
@@ -137,6 +139,14 @@ def test_what_cannot_be_read_is_refused_without_the_accounts_number(write, text,
     with pytest.raises(DataError, match=words) as refusal:
         read_holdings(write(text, f"U{ACCOUNT}.csv"))
     assert ACCOUNT not in str(refusal.value)
+
+
+def test_each_table_that_is_passed_over_is_named(write):
+    text = (
+        "Symbol,Shares,Value\nSPY,1,600\nCash,,5\n\nSymbol,Shares\nQQQ,3\n\n"
+        "Description,CUSIP,Market Value\nTREASURY NOTE,91282CJX0,9950\n"
+    )
+    assert "from line 5 and line 8" in read_holdings(write(text)).notices[0]
 
 
 def test_a_code_page_is_named(write):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from regimes import DataError, read_returns, synthetic_prices
+from regimes import DataError, load_series, read_returns, synthetic_prices
 from tests.data.test_reader import APRIL, workbook
 
 CLOSE = synthetic_prices(100)["close"]
@@ -99,3 +99,8 @@ def test_the_real_bill_rate_equals_pandas(reference_dir):
     rates = read_returns(path, "percent")
     assert rates.index.equals(right.index) and rates.min() < 0
     np.testing.assert_allclose(rates, right, rtol=1e-14)
+
+
+def test_a_series_is_picked_by_its_column_in_any_case(write):
+    path = write("DATE,HIGH,CLOSE\n2024-01-02,15,14\n2024-01-03,17,16\n", "VIX.csv")
+    assert load_series(path, "high").tolist() == [15, 17]

@@ -82,6 +82,12 @@ class ExportSection:
         named = any(role in self.places for role in LABELS)
         return named and "shares" in self.places and not self.lists_events
 
+    @property
+    def may_hold_securities(self) -> bool:
+        """Whether it has rows with shares, or with a code and a value, as one of bonds has."""
+        roles = self.places.keys()
+        return bool(self.rows) and ("shares" in roles or roles >= {"code", "value"})
+
     def column(self, role: str) -> list[str]:
         """The cells that have ``role``, empty where they hold a dash or the like."""
         return self._cells(self.places[role]) if role in self.places else [""] * len(self.rows)
@@ -115,7 +121,7 @@ class Export:
 
     sections: list[ExportSection]
     around: list[Row]
-    passed_over: list[ExportSection]  # other tables with a column of shares
+    passed_over: list[ExportSection]  # other tables that may hold securities
     usual_point: bool
 
     def figures(self, cells: list[str], decimal: str | None) -> tuple[np.ndarray, np.ndarray]:
@@ -173,7 +179,7 @@ def take_apart(sheets: list[Cells]) -> Export:
     return Export(
         sections,
         around + [row for section in others if not section.lists_events for row in section.rows],
-        [section for section in others if "shares" in section.places and section.rows],
+        [section for section in others if section.may_hold_securities],
         point and all(sheet.usual_point for sheet in sheets),
     )
 

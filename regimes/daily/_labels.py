@@ -1,15 +1,20 @@
-"""What a ledger knows a strategy by: all the settings that decide its positions, in words."""
+"""What a ledger knows a strategy by: all the settings that decide its positions.
+
+A label is a stored key, though it is made of words. To change its spelling ends every record.
+"""
 
 from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
 import strategies
-from _regimes_base.wording import listed
+from _regimes_base.plain_text import function_name
+from _regimes_base.wording import capitalised, listed
 from regimes.detectors import detector_name
 from regimes.forecasts import Forecast
 from regimes.report._study import Study
-from regimes.research._portfolio import TradedPortfolio
+from regimes.research._portfolio import TradedPortfolio, leading_market
+from regimes.research._strategy import Strategy
 
 from ._recipes import model_of
 from .ledger._statements import ModelIdentity
@@ -23,7 +28,7 @@ def strategy_model(study: Study) -> ModelIdentity:
     detector = strategy.detector if strategy.needs_regimes else None
     since = strategy.method.evaluate_from if strategy.is_default else None
     name = f"{strategy.name} since {since}" if since else strategy.name
-    parts = [*(_portfolio(traded) if traded else [name]), *_terms(strategy.terms)]
+    parts = [*(_portfolio(strategy, traded) if traded else [name]), *_terms(strategy.terms)]
     answers = _answers_read(study)
     if detector is None and any(answer.uses_regimes for answer in answers):
         detector = strategy.detector
@@ -41,9 +46,19 @@ def _answers_read(study: Study) -> list[Forecast]:
     return [each for name, each in next(iter(study.parts.values())).answers.items() if name in read]
 
 
-def _portfolio(traded: TradedPortfolio) -> Iterator[str]:
+def _portfolio(strategy: Strategy, traded: TradedPortfolio) -> Iterator[str]:
     plan, symbols = traded.plan, sorted(traded.inputs.markets)
-    yield traded.description.removesuffix(".")
+    if callable(plan.weights):
+        yield f"The weights of {function_name(plan.weights)}"
+    else:
+        yield from _weighting(strategy, traded)
+    if plan.target_volatility:
+        yield f"aiming at a volatility of {100 * plan.target_volatility:g}%"
+    if plan.band:
+        looking = f", looking {plan.rebalance}" if plan.rebalance else ""
+        yield f"traded when {100 * plan.band:g} points off{looking}"
+    elif plan.rebalance or not callable(plan.weights):
+        yield f"traded {plan.rebalance or 'at every close'}"
     if plan.weights_by_regime:
         for regime, table in plan.weights_by_regime.items():
             yield from (f"{symbol} {weight:g} in {regime}" for symbol, weight in table.items())
@@ -55,6 +70,24 @@ def _portfolio(traded: TradedPortfolio) -> Iterator[str]:
         yield f"leverage up to {plan.max_leverage:g}"
     if plan.size_by == "recent":
         yield "sized by recent volatility"
+
+
+def _weighting(strategy: Strategy, traded: TradedPortfolio) -> Iterator[str]:
+    plan, inputs = traded.plan, traded.inputs
+    yield capitalised(strategy.name.replace("_", " "))
+    if strategy.needs_regimes:
+        whose = plan.regime_of or "each symbol"
+        if plan.regime_of in inputs.outside or (plan.weights_by_regime and not plan.regime_of):
+            whose = leading_market(plan, inputs).name
+        yield f"by the regimes of {whose}"
+    if plan.top:
+        yield f"in the strongest {plan.top} by {plan.ranking}"
+    if plan.weights is not None:
+        yield "in fixed shares"
+    elif plan.weighting == "equal":
+        yield "in equal shares"
+    else:
+        yield f"in shares of {plan.weighting.replace('_', ' ')}"
 
 
 def _terms(terms: strategies.Terms) -> Iterator[str]:

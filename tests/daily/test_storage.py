@@ -129,14 +129,20 @@ def test_a_stored_ledger_of_format_2_opens_whole_and_carries_on(job, options):
             "--rule rsi --window 3 --band 0.05 --rebalance monthly",
             "Rsi(window=3), in equal shares, traded when 5 points off, looking monthly",
         ),
+        (
+            "--rule ibs --regime high --regime-of X --weighting equal-risk --rebalance weekly",
+            "Ibs in high, by the regimes of X, in shares of equal risk, traded weekly",
+        ),
     ],
 )
-def test_a_portfolios_record_goes_on_from_the_label_of_format_2(job, options, stored):
+def test_a_portfolio_keeps_its_released_label_however_it_is_described(
+    job, monkeypatch, options, stored
+):
     job.evening(PRICES[:350], f"--portfolio {options}")
-    label = f"{stored}, of x, 1 bp a trade, delay 0"
-    query(job.ledger, "DROP TRIGGER keep_models_from_update")
-    query(job.ledger, f"UPDATE models SET name = '{label}', label = '{label}' WHERE role = 'book'")
+    monkeypatch.setattr("regimes.research._portfolio._description", lambda *_: "In other words.")
     job.evening(PRICES[:351], f"--portfolio {options}")
+    detector = ", QuantileDetector()" if "--regime" in options else ""
+    label = f"{stored}, of x, 1 bp a trade, delay 0{detector}"
     assert query(job.ledger, "SELECT label FROM models WHERE role = 'book'") == [(label,)]
 
 

@@ -10,8 +10,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from _regimes_base.wording import capitalised, rule_name
-
 from ._database import days_of, insert, places_in
 from ._markets import unused_name
 from ._statements import ModelIdentity
@@ -20,14 +18,6 @@ from ._statements import ModelIdentity
 _REVISED = 0.01
 _RELATIVE_NOISE = 1e-3
 _HOLIDAYS = np.timedelta64(10, "D")  # a market with no entry for longer has left its portfolio
-# A label is a sentence that users read. A record goes on when that is reworded.
-_FORMER_WORDS = {
-    ", in equal shares": ", in equal weights",
-    ", in shares of equal risk": ", in weights of equal risk",
-    ", in fixed shares": ", in fixed weights",
-    "The weights of ": "Weighted by your function ",
-    " points off, looking ": " points off, checked ",
-}
 
 
 class KnownModel(NamedTuple):
@@ -45,7 +35,7 @@ def identify(database: sqlite3.Connection, market: int, model: ModelIdentity) ->
     ).fetchall()
     matches = []
     for key, name, label, recipe, outputs in rows:
-        if _in_todays_words(label) != model.label:
+        if label != model.label:
             continue
         if model.outputs is None:
             return KnownModel(key, name)
@@ -79,8 +69,7 @@ def portfolio_label(database: sqlite3.Connection, label: str, members: set[int])
     query = """SELECT label, market, (SELECT max(as_of) FROM runs WHERE model = models.id)
         FROM models WHERE role = 'book'"""
     last_days: dict[str, dict[int, np.datetime64]] = defaultdict(dict)
-    for stored, market, as_of in database.execute(query):
-        known = _in_todays_words(stored)
+    for known, market, as_of in database.execute(query):
         if re.fullmatch(rf"{re.escape(label)}( \(\d+\))?", known):
             last_days[known][market] = np.datetime64(as_of, "D")
 
@@ -93,19 +82,6 @@ def portfolio_label(database: sqlite3.Connection, label: str, members: set[int])
     if nearest is not None and share_in_common(nearest) > 0.5:
         return nearest
     return unused_name(label, set(last_days))
-
-
-def _in_todays_words(label: str) -> str:
-    for former, words in _FORMER_WORDS.items():
-        label = label.replace(former, words)
-    label = re.sub(r"(?<=, traded when )(?=\d)", "a weight is ", label)
-    return re.sub(r"^.*?(?=, (in|by the regimes of) )", _rule_in_todays_words, label)
-
-
-def _rule_in_todays_words(found: re.Match[str]) -> str:
-    """A portfolio's label starts with its rule, once spelt as in "Rsi(window=3)"."""
-    rule = found[0][:1].lower() + found[0][1:]
-    return capitalised(rule_name(rule.replace("follow through", "follow_through")))
 
 
 def _is_revision(model: ModelIdentity, different: float) -> bool:

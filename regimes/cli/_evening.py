@@ -240,6 +240,6 @@ def _print_portfolio(document: Document, account: Row, rows: list[Row]) -> None:
 def _print_paper_trades(row: Row) -> None:
     paper = row.get("paper_trades")
     if paper and paper["judged"]:
-        say(live.paper_trades(paper, row["bar"]), indent=2)
+        say(live.paper_trades(paper), indent=2)
     if paper and paper["outside"]:
-        _say_plainly(live.outside(paper, row["bar"]), "yellow", indent=2)
+        _say_plainly(live.outside(paper), "yellow", indent=2)

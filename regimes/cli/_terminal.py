@@ -2,6 +2,7 @@
 
 import re
 import sys
+import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -96,7 +97,7 @@ def table(rows: Iterable[Mapping[str, object]], minor: Sequence[str] = ()) -> No
 
     # rich's own tables measure each cell many times, which takes seconds for 500 rows.
     def lines(row: list[str], style: str | None = None) -> Iterator[Segment]:
-        first, *rest = chop_cells(row[0], widths[0]) or [""]
+        first, *rest = _wrapped(row[0], widths[0])
         for place, (text, width) in enumerate(zip([first, *row[1:]], widths, strict=True)):
             room = " " * (width - cell_len(text))
             padded = room + text if is_figure[place] else text + room
@@ -107,6 +108,12 @@ def table(rows: Iterable[Mapping[str, object]], minor: Sequence[str] = ()) -> No
     head = (segment for line in headings for segment in lines(line, "bold"))
     body = (segment for row in cells for segment in lines(row))
     console.print(Segments([*head, rule, *body, Segment("\n")]), crop=False)
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    if cell_len(text) <= width:
+        return [text]
+    return [part for line in textwrap.wrap(text, width) for part in chop_cells(line, width)] or [""]
 
 
 def _style(name: str | None) -> Style | None:

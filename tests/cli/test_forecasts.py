@@ -249,7 +249,7 @@ def test_the_evening_job_keeps_scores_and_tells_of_a_forecast(cli, planted):
     record = regimes.Ledger("l.db").against_backtest()
     assert record["model"].str.startswith("Up: direction, 1 ahead").sum() == 1
     assert record["model"].str.match("follow:Up.*by logistic on x").sum() == 1
-    assert "Chance of Up in 1 bar" in cli("ledger l.db").stdout
+    assert "Forecast of Up in 1 day" in cli("ledger l.db").stdout
     assert "volatility alone" in cli("today --config job.toml --end 2010").stdout
 
 

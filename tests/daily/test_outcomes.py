@@ -5,9 +5,11 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import binom
 
 import regimes
 import strategies
+from regimes.daily.ledger._record import ROW, against_backtest
 from regimes.daily.ledger._statements import Entry, Expectation
 from tests.daily.plain import PRICES, holds, says, show
 
@@ -158,11 +160,50 @@ def test_live_results_are_held_against_what_the_backtest_allowed(ledger, promise
     for n in range(200, 241):
         show(ledger, PRICES[:n], holds(1.0, 1.0, expectation=expectation))
     record = ledger.against_backtest().to_dict("records")[0]
-    reach = 3.2905 * np.sqrt(expectation.spread**2 / 40 + 4)
+    reach = 3.2905 * np.sqrt(
+        max(expectation.spread, 1e4 * MOVES[200:240].std(ddof=0)) ** 2 / 40 + 4
+    )
     assert record["live"] == pytest.approx(1e4 * MOVES.iloc[200:240].mean())
     assert record["total_return"] == pytest.approx(CLOSE.iloc[239] / CLOSE.iloc[199] - 1)
     assert record["allowed_high"] == pytest.approx(promised + reach, rel=1e-4)
     assert record["outside"] == outside
+
+
+def entries_of(outcomes, value, expectation):
+    entries = np.zeros(len(outcomes), ROW)
+    entries["live"], entries["value"], entries["outcome"] = 1, value, outcomes
+    for name, figure in expectation._asdict().items():
+        entries[name] = figure
+    return entries
+
+
+@pytest.mark.parametrize("storm", [1, 5])
+def test_a_storm_with_the_same_mean_is_seldom_outside(storm):
+    draws = np.random.default_rng(0).normal(5, 100 * storm, (2000, 40)) / 1e4
+    records = (
+        against_backtest("position", entries_of(d, 1, Expectation(5, 100, 0))) for d in draws
+    )
+    assert sum(record["outside"] is not None for record in records) <= 10  # 2 are expected
+
+
+@pytest.mark.parametrize("n_bars", [30, 55, 120, 500])
+@pytest.mark.parametrize("past_rate", [0.01, 0.0])
+def test_a_true_value_at_risk_is_called_worse_under_once_in_a_thousand(n_bars, past_rate):
+    def is_worse(n_breaches):
+        moves = np.where(np.arange(n_bars) < n_breaches, -0.05, 0.0)
+        past = Expectation(past_rate, np.sqrt(past_rate * (1 - past_rate)), 0)
+        record = against_backtest("value_at_risk", entries_of(moves, 0.02, past), 1, "0.01")
+        return record["outside"] == "worse"
+
+    fewest = next(filter(is_worse, range(n_bars)))
+    assert binom.sf(fewest - 1, n_bars, 0.01) < 0.0005 < binom.sf(fewest - 2, n_bars, 0.01)
+
+
+@pytest.mark.parametrize(("step", "bar"), [("B", "day"), ("W-FRI", "week"), ("ME", "month")])
+def test_the_record_knows_its_bar(ledger, step, bar):
+    prices = PRICES.set_axis(pd.date_range(end="2021-01-01", periods=len(PRICES), freq=step))
+    show(ledger, prices, now="2021-01-02")
+    assert ledger.against_backtest()["bar"].tolist() == [bar]
 
 
 def test_a_seven_day_market_is_live_and_settled_just_after_midnight(ledger):

@@ -86,6 +86,13 @@ def test_both_jobs_go_on_with_their_own_models_and_positions(released):
     assert papers["scored"].tolist() == [33, 33, 33]
 
 
+def test_the_ledger_is_printed_in_plain_words(released):
+    said = released.run("ledger ledger.db").stdout
+    assert "IBS in high, 2 bp a trade, next-open fill, quantile regimes." in said
+    assert "in weights of equal risk" in said and "Forecast of the high regime in 5 days" in said
+    assert not [word for word in ("Detector", "volatility mix", "shares", "bars") if word in said]
+
+
 def test_alerts_that_were_not_delivered_go_out_once(released, inbox):
     for name in ("book", "rule", "book"):
         assert released.run(f"today --config {name}.toml --notify {inbox.url()}").exit_code == 0

@@ -145,7 +145,7 @@ def test_a_rule_that_stops_working_is_flagged_everywhere(job):
         found = job.evening(close[:n].rename("close"), "--rule mean-reversion")
         flagged += [each["after"] for each in found["events"] if each["subject"] == "record"]
     assert flagged == ["worse"]
-    warning = "x has fallen outside what the backtest allowed, for the worse. Paper trades"
+    warning = "x: The paper trades did worse than the backtest allowed. Over 33 days, the mean in"
     assert warning in job.run("ledger --config job.toml").stdout
     assert job.run("report --config job.toml --paths 100").exit_code == 0
     assert warning in Path("regimes-output/report.html").read_text(encoding="utf-8")

@@ -4,13 +4,15 @@ from itertools import groupby
 
 from regimes.cli._running import Status
 from regimes.cli._settings import Settings
-from regimes.cli._terminal import estimate, say, table
+from regimes.cli._terminal import say, table
 from regimes.daily._ledger import Ledger
 from regimes.report import _files as files
 from regimes.report.sentences import _live as live
 from regimes.report.sentences._formats import count, number, on_one_line, span
 from regimes.research._document import Row
 from regimes.research._method import SettingsError
+
+_INTERVAL = "95% interval"
 
 
 def run(settings: Settings, sources: str | None, json: bool) -> Status:
@@ -23,7 +25,7 @@ def run(settings: Settings, sources: str | None, json: bool) -> Status:
         tables["orders"] = ledger.orders()
         print(files.to_json({"schema": files.SCHEMA, **tables}), end="")
         return Status.DONE
-    rows = sorted(records.to_dict("records"), key=lambda row: row["symbol"])
+    rows = live.as_shown(records.to_dict("records"))
     say(live.standing(rows), "bold")
     for warning in filter(None, map(live.outside, rows)):
         say(warning, "yellow")
@@ -38,23 +40,24 @@ def run(settings: Settings, sources: str | None, json: bool) -> Status:
 
 
 def _print_symbol(rows: list[Row]) -> None:
-    models = {name: place for place, name in enumerate(dict.fromkeys(r["model"] for r in rows), 1)}
-    for name, place in models.items():
-        say(f"[{place}] {name}", "dim", indent=2)
+    """A number leads from a row to its settings, where a symbol has several."""
+    named = [*dict.fromkeys(row["settings"] for row in rows if row["settings"])]
+    marks = {name: f" [{n}]" for n, name in enumerate(named, 1)} if len(named) > 1 else {}
+    for name in named:
+        say(on_one_line(f"{marks.get(name, '')} {name}.".lstrip()), "dim", indent=2)
     lines = (
         {
-            "What": f"[{models[row['model']]}] {live.claim(row)}",
+            "What is scored": live.claim(row) + marks.get(row["settings"], ""),
             "Since": f"{row['first']:%Y-%m-%d}",
-            "Scored": live.scored(row),
-            **{name.capitalize(): f"{row[name]:,}" for name in ("waiting", "late")},
-            "Live (95%)": estimate(row, "live", style),
-            "Backtest": number(row["backtest"], style),
-            "Allowed": span(row, "allowed", style).replace("no interval", "n/a"),
+            **{name.capitalize(): f"{row[name]:,}" for name in ("scored", "waiting", "late")},
+            "Live": number(row["live"], live.style_of(row)),
+            _INTERVAL: span(row, "live", live.style_of(row)),
+            "Backtest": number(row["backtest"], live.style_of(row)),
+            "Allowed": live.allowed(row),
         }
         for row in rows
-        for style in [live.style_of(row)]
     )
-    table(lines, minor=("Since",))
+    table(lines, minor=("Since", _INTERVAL))
     for row in rows:
         if row["kind"] == "position" and row["judged"]:
-            say(f"[{models[row['model']]}] {live.paper_trades(row)}\n", indent=2)
+            say(f"{marks.get(row['settings'], '')} {live.paper_trades(row)}\n".lstrip(), indent=2)

@@ -4,7 +4,7 @@ import math
 import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from statistics import NormalDist
+from statistics import NormalDist, median
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ import pandas as pd
 
 import classifiers
 from _regimes_base.inference import UNKNOWN, Estimate, tails
+from _regimes_base.wording import bar_name
 from regimes.forecasts import Scoring
 from regimes.forecasts._forecast import FEWEST_SCORES, mean_score
 from regimes.research._document import Row
@@ -33,7 +34,7 @@ _DIRECTION_COLUMNS = [
 _COLUMNS = [
     "symbol", "model", "kind", "horizon", "subject", *_COUNTS, "judged", "live", "live_low",
     "live_high", "backtest", "allowed_low", "allowed_high", "outside", "total_return", "first",
-    "last",
+    "last", "bar",
 ]  # fmt: skip
 
 # The daily job reads every past entry of two kinds, so it asks only for the columns it needs.
@@ -53,6 +54,12 @@ _ENTRIES = """
 _OF_A_PORTFOLIO = """min(live), CASE WHEN count(outcome) = count(*) THEN sum(outcome) END,
     sum(abs(value)), sum(abs(baseline)), max(expected), max(spread), max(error), day"""
 _MODELS = "SELECT id, market FROM models"
+# An account has no prices of its own, so it goes by the market that was seen last.
+_DAYS_IN_A_MOVE = """
+    SELECT julianday(date) - julianday(start) FROM moves WHERE market = coalesce(
+        (SELECT market FROM moves WHERE market = (SELECT market FROM models WHERE id = ?)),
+        (SELECT market FROM moves ORDER BY id DESC))
+    ORDER BY id DESC LIMIT 9"""
 
 
 class _Track(NamedTuple):
@@ -80,7 +87,7 @@ def comparison(database: sqlite3.Connection, markets: Collection[int] | None) ->
     """A row for each thing that a model has said of these markets, or of any, day after day."""
     only = None if markets is None else _models_of(database, markets)
     tracks = _tracks(database, [POSITION, *Scoring], only=only)
-    return pd.DataFrame([_compared(*track) for track in tracks], columns=_COLUMNS)
+    return pd.DataFrame([_compared(database, *track) for track in tracks], columns=_COLUMNS)
 
 
 def _models_of(database: sqlite3.Connection, markets: Collection[int]) -> set[int]:
@@ -93,14 +100,18 @@ def paper_records(database: sqlite3.Connection, models: Sequence[int]) -> dict[i
     """The row of `comparison` for each of these models that hold positions."""
     found: dict[int, Row] = {}
     for track in _tracks(database, [POSITION], only=set(models)):
-        found |= dict.fromkeys(track.models, _compared(*track))
+        found |= dict.fromkeys(track.models, _compared(database, *track))
     return found
 
 
-def _compared(about: Row, entries: np.ndarray, _: list[int]) -> Row:
-    judged = against_backtest(about["kind"], entries, about["horizon"])
+def _compared(
+    database: sqlite3.Connection, about: Row, entries: np.ndarray, models: list[int]
+) -> Row:
+    judged = against_backtest(about["kind"], entries, about["horizon"], about["subject"])
     first, last = (pd.Timestamp(day, unit="D") for day in entries["day"][[0, -1]])
-    return {**about, **_counts(entries), **judged, "first": first, "last": last}
+    lengths = [days for (days,) in database.execute(_DAYS_IN_A_MOVE, models[:1])]
+    bar = bar_name(365.25 / median(lengths)) if lengths else "bar"
+    return {**about, **_counts(entries), **judged, "first": first, "last": last, "bar": bar}
 
 
 def _tracks(
@@ -160,7 +171,7 @@ def _counts(entries: np.ndarray) -> dict[str, int]:
     return {"scored": scored, "waiting": live - scored, "late": len(entries) - live}
 
 
-def against_backtest(kind: str, entries: np.ndarray, horizon: int = 1) -> Row:
+def against_backtest(kind: str, entries: np.ndarray, horizon: int = 1, subject: str = "") -> Row:
     """The live figure of one kind of entry, and the range that its backtest allowed."""
     scored = entries[_is_scored(entries)]
     total, is_rate = math.nan, kind == Scoring.LOSS
@@ -172,12 +183,15 @@ def against_backtest(kind: str, entries: np.ndarray, horizon: int = 1) -> Row:
         judged = np.isfinite(scores)
     scored, scores = scored[judged], scores[judged]
     live, enough = mean_score(scores, horizon, is_rate), len(scores) >= FEWEST_SCORES * horizon
-    allowed, outside = _allowed(scored if len(scored) else entries[-1:]), None
-    if is_rate and allowed.low < 0:
-        allowed = allowed._replace(low=0.0)
+    # Results swing more in a storm than in the backtest, which is no change in their mean.
+    spread = float(scores.std()) if enough and not is_rate else 0.0
+    allowed, outside = _allowed(scored if len(scored) else entries[-1:], spread), None
     if not enough:
         allowed = UNKNOWN._replace(value=allowed.value)
-    elif live.value < allowed.low or live.value > allowed.high:
+    elif is_rate and math.isfinite(allowed.value):
+        most = _most_breaches(len(scores), max(allowed.value, float(subject))) / len(scores)
+        allowed = Estimate(allowed.value, max(allowed.low, 0.0), max(allowed.high, most))
+    if live.value < allowed.low or live.value > allowed.high:
         is_worse = (live.value > allowed.high) == is_rate
         outside = "worse" if is_worse else "better"
     return {
@@ -191,12 +205,19 @@ def against_backtest(kind: str, entries: np.ndarray, horizon: int = 1) -> Row:
     }
 
 
-def _allowed(entries: np.ndarray) -> Estimate:
+def _allowed(entries: np.ndarray, least_spread: float) -> Estimate:
     """Where the mean score should lie, by what the backtest said as each entry was made."""
     known = entries[~np.isnan(entries["expected"])]
     if not len(known):
         return UNKNOWN
-    chance = np.mean(known["spread"] ** 2) / len(entries)
+    chance = max(np.mean(known["spread"] ** 2), least_spread**2) / len(entries)
     reach = NormalDist().inv_cdf(tails(ALLOWED)[1]) * math.sqrt(chance + known["error"].mean() ** 2)
     expected = float(known["expected"].mean())
     return Estimate(expected, expected - reach, expected + reach)
+
+
+def _most_breaches(n_bars: int, rate: float) -> int:
+    """The binomial's limit. A count of rare events has a longer tail than the normal curve."""
+    from scipy.special import bdtr
+
+    return int(np.searchsorted(bdtr(np.arange(n_bars + 1), n_bars, rate), tails(ALLOWED)[1]))

@@ -134,9 +134,10 @@ def why_held(today: Row) -> str:
 
 
 def most_telling(records: Sequence[Row]) -> list[Row]:
-    """As many rows of a live record as a page has room for, with those that strayed first."""
-    ranked = sorted(records, key=lambda row: (not live.outside(row), -row["scored"]))
-    return ranked[:_MOST_LIVE_ROWS]
+    """As many rows of a live record as a page has room for, above all those that strayed."""
+    rows = live.as_shown(records)
+    ranked = sorted(range(len(rows)), key=lambda n: (not live.outside(rows[n]), -rows[n]["scored"]))
+    return [rows[n] for n in sorted(ranked[:_MOST_LIVE_ROWS])]
 
 
 def state(symbol: Symbol) -> dict[str, str]:

@@ -36,9 +36,10 @@ _NO_BAND = "To skip its small trades, set --band or --rebalance."
 
 def print_news(document: Document) -> None:
     """A line for each new order, and then one for each symbol that has other events."""
+    currency = document.rows("account")[0]["currency"]
     for fields in document.tables["orders"][list(Order._fields)].itertuples(index=False):
         order = Order(*fields)
-        _say_plainly(f"{order.symbol}, {order.as_of}: {order.news}")
+        _say_plainly(f"{order.symbol}, {order.as_of}: {order.news(currency)}")
     for symbol, events in _events(document).items():
         _say_plainly(f"{symbol}, {events[0].as_of}: {' '.join(map(news.news, events))}")
 
@@ -49,7 +50,7 @@ def print_all(document: Document) -> None:
     is_many, events = len(rows) > MOST_SYMBOLS_IN_DETAIL, _events(document)
     _print_orders(document, account)
     _section("What changed", _changes(account, rows, events))
-    _section("What it can lose", _losses(document, rows))
+    _section("What it can lose", _losses(document, account, rows))
     if is_many:
         _print_many(document, rows, events)
     elif len(rows) > 1 or account["is_portfolio"]:
@@ -92,7 +93,9 @@ def _section(heading: str, paragraphs: Iterable[str]) -> None:
 def _print_orders(document: Document, account: Row) -> None:
     new, earlier = document.rows("orders"), document.rows("earlier_orders")
     say("What to do", "bold")
-    _list_orders(new)
+    _list_orders(new, account["currency"])
+    if any(map(orders.is_past, new)):
+        say(orders.CLOSE_IS_PAST, indent=2)
     if not new:
         if account["cash_after"] is None or account["equity"]:  # or else a notice says why
             say("There are no new orders." if earlier else "There are no orders.", indent=2)
@@ -102,27 +105,30 @@ def _print_orders(document: Document, account: Row) -> None:
     for text in [orders.halt(obstacles)] if account["is_halted"] else orders.no_orders(obstacles):
         _say_plainly(text, "yellow", indent=2)
     if account["equity"]:
-        say(orders.in_money(account), indent=2)
+        say(orders.in_money(account, bool(new or earlier)), indent=2)
     for notice in account["notices"]:
         _say_plainly(notice, "yellow", indent=2)
     if earlier:
         say(orders.NOT_NEW, indent=2)
-        _list_orders(earlier, "dim")
+        _list_orders(earlier, account["currency"], "dim")
     say("")
 
 
-def _list_orders(rows: list[Row], style: str = "") -> None:
+def _list_orders(rows: list[Row], currency: str | None, style: str = "") -> None:
     if len(rows) <= MOST_SYMBOLS_IN_DETAIL:
         for row in rows:
-            _say_plainly(f"{row['symbol']}: {row['text']}", style, indent=2)
+            then = f"It leaves you {positions.holding(row['target'])}."
+            _say_plainly(f"{row['symbol']}: {row['text']} {then}", style, indent=2)
         return
-    has_amendments = any(row["amends"] for row in rows)
+    has_amendments, times = any(row["amends"] for row in rows), {*map(orders.when, rows)}
+    if len(times) == 1:
+        say(f"Trade each of these {min(times)}.", indent=2)
     table(
         {
             "Symbol": row["symbol"],
             "Order": row["number"],
-            "Trade": orders.amount(row),
-            "When": orders.when(row),
+            "Trade": orders.amount(row, currency),
+            **({"When": orders.when(row)} if len(times) > 1 else {}),
             "Then": positions.holding(row["target"]),
             **({"Amends": row["amends"] or ""} if has_amendments else {}),
         }
@@ -157,15 +163,15 @@ def _changes(account: Row, rows: list[Row], events: dict[str, list[Event]]) -> l
     return said or [evening.no_news(rows)]
 
 
-def _losses(document: Document, rows: list[Row]) -> list[str]:
+def _losses(document: Document, account: Row, rows: list[Row]) -> list[str]:
+    left_out = account["risk_leaves_out"]
     if "portfolio_risk" not in document.tables:
-        (account,) = document.rows("account")
         is_unvalued = account["cash_after"] is not None and account["equity"] is None
-        return [evening.UNVALUED] if is_unvalued else evening.losses(rows)
+        return [evening.UNVALUED] if is_unvalued else evening.losses(rows, left_out)
     nearest, *later = document.rows("portfolio_risk")
     week = [answer(row) for row in later if row["value_at_risk"] > 0]
     why = drivers(document.rows("portfolio_contributions")) if nearest["value_at_risk"] > 0 else ""
-    return [with_record(nearest), *week, why, *nearest["notices"]]
+    return [with_record(nearest), *week, why, evening.leaves_out(left_out), *nearest["notices"]]
 
 
 def _print_many(document: Document, rows: list[Row], events: dict[str, list[Event]]) -> None:

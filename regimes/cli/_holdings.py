@@ -46,9 +46,11 @@ def load_held(settings: Settings, holdings: data.Holdings, inputs: Inputs | None
     return inputs._replace(markets=inputs.markets | markets, failures=inputs.failures | failures)
 
 
-def with_holdings(settings: Settings) -> tuple[Inputs, HeldWeights | None]:
+def with_holdings(
+    settings: Settings, holdings: data.Holdings | None
+) -> tuple[Inputs, HeldWeights | None]:
     """The markets to study, which with no sources are those that are held, and the holdings."""
-    if (holdings := chosen_holdings(settings)) is None:
+    if holdings is None:
         return with_context(settings, load(settings)), None
     named = load(settings) if settings.sources or settings.sample else None
     priced = with_context(settings, load_held(settings, holdings, named))

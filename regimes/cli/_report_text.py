@@ -10,7 +10,7 @@ from regimes.report.sentences import _universe as universe
 from regimes.research._document import Document, Row
 
 from . import _verdict_text as verdicts
-from ._risk_text import print_holdings
+from ._risk_text import print_answer, print_holdings
 from ._symbol_text import print_symbols
 from ._terminal import say, table, warn
 
@@ -28,12 +28,9 @@ def print_report(document: Document) -> None:
 
 
 def _print_account(document: Document) -> None:
-    if "portfolio_risk" in document.tables:
-        outlook = document.rows("portfolio_risk")[-1]
-        say(account.heading(outlook), "bold")
-        say(account.with_record(outlook) + "\n")
-        for notice in outlook["notices"]:
-            say(notice, "yellow")
+    outlooks = document.rows("portfolio_risk") if "portfolio_risk" in document.tables else []
+    if outlook := account.week(outlooks):
+        print_answer(outlook)
         print_holdings(document.rows("portfolio_contributions"), outlook["cash_weight"])
     if n_orders := len(document.tables.get("account_orders", ())):
         due = formats.count(n_orders, "order")

@@ -92,10 +92,7 @@ def _print_account(document: Document, with_tests: bool) -> None:
     outlooks = document.rows("portfolio")
     first = outlooks[0]
     bar, currency, has_money = first["bar"], first["currency"], not math.isnan(first["equity"])
-    say(account.heading(first), "bold")
-    say(account.with_record(first) + "\n")
-    for notice in first["notices"]:
-        say(notice, "yellow")
+    print_answer(first)
 
     def in_money(heading: str, amount: float) -> dict[str, str]:
         return {heading: account.money(amount, currency)} if has_money else {}
@@ -135,6 +132,15 @@ def _outlook(row: Row, bar: str) -> dict[str, str]:
         f"{wording.tail(row['tail'])} VaR": estimate(row, "value_at_risk", ".1%"),
         "Mean loss\nbeyond it": number(row["expected_shortfall"], ".1%"),
     }
+
+
+def print_answer(outlook: Row) -> None:
+    """What an account could lose, and what that leaves out."""
+    say(account.heading(outlook), "bold")
+    say(account.with_record(outlook))
+    for notice in outlook["notices"]:
+        say(notice, "yellow")
+    say("")
 
 
 def print_holdings(rows: Sequence[Row], cash: float) -> None:

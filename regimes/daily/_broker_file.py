@@ -36,6 +36,8 @@ class SharesPlan(NamedTuple):
         By symbol, the shares that earlier runs ordered and the file does not show.
     is_old
         Whether the file is older than the last order.
+    unstudied
+        What the file calls all that it holds besides cash and the markets that have prices.
     """
 
     account: AccountValue
@@ -43,6 +45,7 @@ class SharesPlan(NamedTuple):
     weights: dict[str, float]
     unfiled: dict[str, float]
     is_old: bool
+    unstudied: list[str]
     notices: tuple[str, ...]
 
 
@@ -97,7 +100,12 @@ class BrokerFile:
         is_old = bool(unfiled) or (
             may_not_show and all(p.filed_shares is None for p in positions.values())
         )
-        return read, SharesPlan(account, account.cash, weights, unfiled, is_old, account.notices)
+        shares, studied = self.holdings.shares, {*map(account.broker_names.get, self.markets)}
+        others = [name for name in shares.index[shares != 0] if name not in studied]
+        others += self.holdings.left_out["symbol"].tolist()
+        return read, SharesPlan(
+            account, account.cash, weights, unfiled, is_old, others, account.notices
+        )
 
     def order(
         self,

@@ -10,6 +10,7 @@ import pandas as pd
 
 from _regimes_base.series import is_slower_than_daily
 from regimes.data import Market
+from regimes.report.sentences import _positions as positions
 from regimes.research._document import Row
 from regimes.research._symbol_study import SymbolStudy
 
@@ -17,7 +18,6 @@ Border = tuple[float, str, Hashable]  # a close above the last, a side of it, an
 
 _SIZES = (0.25, 0.5, 1, 1.5, 2.25, 3.5, 6, 12)  # of the moves tried, in recent deviations
 _PRECISION = 1e-6
-_SIDES = {1: "long", 0: "flat", -1: "short"}
 
 
 class Flips(NamedTuple):
@@ -78,7 +78,7 @@ def _zones(tried: dict[float, float], is_sized: bool) -> list[Row]:
         {
             "from_close": low,
             "to_close": high,
-            "side": _SIDES[int(np.sign(tried[run[0]]))],
+            "side": positions.side(tried[run[0]]),
             "position": None if is_sized or len({tried[p] for p in run}) > 1 else tried[run[0]],
         }
         for low, high, run in zip([None, *ends], [*ends, None], runs, strict=True)

@@ -72,6 +72,11 @@ class Followed:
     orders: list[Order] = field(default_factory=list)
     shares: SharesPlan | None = None
 
+    @property
+    def currency(self) -> str | None:
+        """That of the orders' amounts."""
+        return self.shares.account.currency if self.shares else None
+
 
 def follow(account: JobAccount, tonight: Tonight, numbers: Iterator[int]) -> Followed:
     """Order each target less what is held."""

@@ -222,7 +222,7 @@ class _Run:
         has_earlier: bool,
     ) -> list[Event]:
         """Each order is an event. What lasts for days, as a failed source does, is one each day."""
-        told = [(order.event, order.news) for order in followed.orders]
+        told = [(order.event, order.news(followed.currency)) for order in followed.orders]
         told += [(event, news.news(event)) for each in found.values() for event in each.events]
         for event, text in told:
             outbox.add_event(database, event, text, self.now)

@@ -47,14 +47,13 @@ class Order(NamedTuple):
         """The change of position that it makes."""
         return Event(self.symbol, "position", self.held, self.target, "", self.as_of)
 
-    @property
-    def text(self) -> str:
-        return worded.order(self._asdict())
+    def text(self, currency: str | None) -> str:
+        """As a sentence. ``currency`` is that of its ``amount``."""
+        return worded.order(self._asdict(), currency)
 
-    @property
-    def news(self) -> str:
+    def news(self, currency: str | None) -> str:
         """What an alert says of it."""
-        return f"{news(self.event)} {self.text}"
+        return f"{news(self.event)} {self.text(currency)}"
 
 
 class OrderWriter:

@@ -71,15 +71,15 @@ def evening_document(study: Study, document: Document, result: EveningResult) ->
     if result.risk is not None:
         tables |= result.risk.tables(in_full=False)
     tables["account"] = pd.DataFrame([_account(study, result)])
-    tables["orders"] = _orders(result.followed.orders)
-    tables["earlier_orders"] = _orders(result.earlier_orders)
+    tables["orders"] = _orders(result.followed.orders, result.followed.currency)
+    tables["earlier_orders"] = _orders(result.earlier_orders, result.followed.currency)
     rows = [(*event, news.news(event)) for event in result.events]
     tables["events"] = pd.DataFrame(rows, columns=[*Event._fields, "text"], dtype=object)
     return replace(document, tables=tables)
 
 
-def _orders(orders: Sequence[Order]) -> pd.DataFrame:
-    rows = [(*order, order.text) for order in orders]
+def _orders(orders: Sequence[Order], currency: str | None) -> pd.DataFrame:
+    rows = [(*order, order.text(currency)) for order in orders]
     return pd.DataFrame(rows, columns=[*Order._fields, "text"], dtype=object)
 
 
@@ -95,8 +95,17 @@ def _account(study: Study, result: EveningResult) -> Row:
         "no_order": followed.obstacles,
         "news": {symbol: list(told.said) for symbol, told in result.told.items() if told.said},
         "invested": sum(followed.weights.values()) if plan else None,
+        "risk_leaves_out": _without_risk(result),
         **in_money(followed.shares),
     }
+
+
+def _without_risk(result: EveningResult) -> list[str]:
+    """What is held, but has no forecast of risk tonight."""
+    if (plan := result.followed.shares) is not None:
+        return plan.unstudied
+    priced, positions = set(result.markets.values()), result.followed.positions
+    return [each.symbol for key, each in positions.items() if each.weight and key not in priced]
 
 
 def in_money(plan: SharesPlan | None) -> Row:

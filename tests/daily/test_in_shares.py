@@ -108,3 +108,36 @@ def test_a_failed_source_leaves_the_others_part_as_it_was(job):
     result = job.run("today AAA.csv BBB.csv --rule buy-and-hold --holdings held.csv --json")
     (order,) = json.loads(result.stdout)["orders"]
     assert (result.exit_code, order["shares"]) == (3, 5000 // CLOSES["AAA"].iloc[319])
+
+
+def test_the_text_says_when_to_trade_in_which_currency_and_what_the_risk_leaves_out(account):
+    Path("held.csv").write_text("Symbol,Shares,Currency\nBBB,500,USD\nOTHER,7,USD\nCash,1000,USD")
+    said, day = account.run("today --config job.toml").stdout, CLOSES.index[319].date()
+    assert f" USD) as soon as you can after the close of {day}. This is order 1." in said
+    assert "but it has passed" in said and "This leaves out OTHER." in said
+
+
+def test_an_order_for_the_next_open_is_not_called_past(job):
+    job.save(regimes.synthetic_prices(330))
+    said = job.run("today x.csv --rule buy-and-hold --fill next-open").stdout
+    assert "at the first open after" in said and "has passed" not in said
+
+
+def test_an_account_with_only_other_holdings_is_not_called_safe(account):
+    export(account, 1000, OTHER=7)
+    said = account.run("today x.csv --holdings held.csv").stdout
+    assert "That is not worked out for OTHER" in said and "After the orders" not in said
+
+
+def test_a_position_whose_prices_failed_is_not_called_safe(job):
+    for name in CLOSES:
+        job.save(CLOSES[name].rename("close"), f"{name}.csv")
+    line = "today AAA.csv BBB.csv --rule buy-and-hold"
+    assert "leaves out" not in job.run(line).stdout
+    Path("BBB.csv").write_text("")
+    assert "This leaves out BBB." in job.run(line).stdout
+
+
+def test_holdings_are_not_traded_in_the_default_indices(account):
+    result = account.run("today --holdings held.csv")
+    assert result.exit_code == 2 and "Name the symbols" in result.stderr

@@ -13,6 +13,7 @@ from regimes.cli._running import Status
 from regimes.cli._settings import Settings
 from regimes.cli._terminal import say, wrote
 from regimes.daily._ledger import Ledger
+from regimes.data import Holdings
 from regimes.data import _calendars as calendars
 from regimes.report import _files as files
 from regimes.report._study import Study
@@ -28,14 +29,15 @@ def run(settings: Settings) -> Status:
     with ExitStack() as drawing:
         drawers = partial(settings.workers.drawing, prepare=load_matplotlib)
         drawer = drawing.enter_context(drawers(1))  # it starts as we read
-        inputs, holdings = with_holdings(settings)
+        holdings = chosen_holdings(settings)
+        inputs, held = with_holdings(settings, holdings)
         if is_many := findings.is_many(inputs.markets):
             drawing.close()  # its threads would keep the study from forking
-        study = Study.of(inputs, strategy, settings.workers, holdings)
+        study = Study.of(inputs, strategy, settings.workers, held)
         if is_many:
             study.document(full=settings.full)
             drawer = drawing.enter_context(drawers(len(study.parts)))
-        more = split_returns(settings, strategy, inputs)[0] | _orders(settings, study)
+        more = split_returns(settings, strategy, inputs)[0] | _orders(settings, study, holdings)
         if ledger is not None:
             more["live"] = ledger.against_backtest(markets=inputs.markets.values())
         document = study.write(settings.out, settings.title, drawer, more, settings.full)
@@ -46,8 +48,8 @@ def run(settings: Settings) -> Status:
     return Status.of(document)
 
 
-def _orders(settings: Settings, study: Study) -> dict[str, pd.DataFrame]:
-    if (holdings := chosen_holdings(settings)) is None:
+def _orders(settings: Settings, study: Study, holdings: Holdings | None) -> dict[str, pd.DataFrame]:
+    if holdings is None:
         return {}
     from regimes.cli._daily_job import broker_file, job_memory  # other reports start sooner
     from regimes.daily._preview import order_tables, without_orders

@@ -26,6 +26,7 @@ from regimes.report._files import json_text
 from regimes.report._study import Study
 from regimes.report.sentences._orders import when
 from regimes.research._document import Document
+from regimes.research._method import SettingsError
 from regimes.research._policies import DEFAULT_STRATEGY
 
 NOTIFY_VARIABLE = "REGIMES_NOTIFY"
@@ -39,6 +40,11 @@ def run(
 ) -> Status:
     alerts, holdings = _alerts(notify), chosen_holdings(settings)
     if holdings is not None:
+        if not (settings.sources or settings.sample):
+            raise SettingsError(
+                "Name the symbols that this account is to trade, as in `regimes today SPY IEF "
+                "--portfolio --holdings FILE`. For its risk alone, run `regimes risk`."
+            )
         check_out(settings, ORDERS_FILE)
     study, memory, now = _study(settings, portfolio), job_memory(settings), calendars.utc_now()
     document, result = run_job(

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
 
-import numpy as np
-
 from regimes.report.sentences import _account as account
 from regimes.report.sentences import _orders as orders
 from regimes.report.sentences._formats import count, listed
@@ -64,7 +62,7 @@ class AccountView:
     @property
     def week(self) -> Row | None:
         """The outlook over the next week, or over one bar if that is longer."""
-        return None if self.is_in_cash else _week(self.tables.get("portfolio_risk", []))
+        return None if self.is_in_cash else account.week(self.tables.get("portfolio_risk", []))
 
     @property
     def notices(self) -> list[str]:
@@ -105,25 +103,14 @@ class AccountView:
             return "No trade is due."
         when = orders.when({"waits": False, "fill": fill, "as_of": self._last_day})
         return (
-            f"The portfolio makes {count(self.n_orders, 'trade')} {when}. Weights and trades are "
-            "percentages of its equity."
+            f"Make {count(self.n_orders, 'trade')} {when}. Weights and trades are percentages of "
+            "the portfolio's equity."
         )
-
-    @property
-    def drivers(self) -> str:
-        """The few holdings that make most of the risk."""
-        ranked, total, each = sorted(self.lines, key=lambda line: -line.risk), 0.0, []
-        for line in ranked[:3]:
-            if line.risk > 0 and total < 0.75 and len(self.lines) > 1:
-                each.append(f"{line.name} ({line.risk:.0%})")
-                total += line.risk
-        verb = "adds" if len(each) == 1 else "add"
-        return f"{listed(each)} {verb} most to the risk." if each else ""
 
     @property
     def after_orders(self) -> str:
         """The value at risk that the orders in shares leave."""
-        after = _week(self.tables.get("account_risk_after", []))
+        after = account.week(self.tables.get("account_risk_after", []))
         if after is None or not after["value_at_risk"] > 0:
             return ""
         is_whole = math.isclose(after["equity"], self.worth[0], rel_tol=0.01)
@@ -156,7 +143,7 @@ class AccountView:
             line = lines.get(order["symbol"]) or HoldingLine(order["symbol"], 0.0, 0.0)
             lines[line.name] = line._replace(
                 target=line.target + order["amount"] / self.worth[0],
-                order=", ".join(filter(None, [line.order, _in_shares(order["shares"])])),
+                order=", ".join(filter(None, [line.order, orders.in_shares(order["shares"])])),
                 amount=order["amount"] + (line.amount if line.order else 0.0),
             )
         return list(lines.values())
@@ -170,17 +157,6 @@ class AccountView:
                 line = line._replace(order=orders.size(row["trade"]), amount=equity * row["trade"])
             lines.append(line._replace(risk=risks.get(line.name, 0.0)))
         return [line for line in lines if line.weight or line.target]
-
-
-def _week(outlooks: list[Row]) -> Row | None:
-    if not outlooks:
-        return None
-    return outlooks[-1] if outlooks[0]["bar"] == "day" else outlooks[0]
-
-
-def _in_shares(shares: float) -> str:
-    figure = np.format_float_positional(abs(shares), 6, trim="-")
-    return f"{'buy' if shares > 0 else 'sell'} {figure}"
 
 
 def _summed(name: str, lines: list[HoldingLine]) -> HoldingLine:

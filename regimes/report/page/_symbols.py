@@ -15,6 +15,7 @@ from regimes.report.sentences import _findings as findings
 from regimes.report.sentences import _news as news
 from regimes.report.sentences._conclusions import events_of
 from regimes.report.sentences._formats import rule_name
+from regimes.report.sentences._positions import side
 from regimes.research._changes import Event
 from regimes.research._document import Row
 from regimes.research._verdicts import FEWEST_DAYS, VERDICTS
@@ -61,7 +62,7 @@ class Symbol:
             return []
         before, after = self.today["position_before"], self.today["position"]
         moved = Event(self.name, "position", before, after, "", "")
-        return events_of(self.today) + ([moved] if _side(before) != _side(after) else [])
+        return events_of(self.today) + ([moved] if side(before) != side(after) else [])
 
     def changed(self, kind: str) -> list[str]:
         """The events of one kind, in a few words each."""
@@ -103,7 +104,7 @@ class Symbol:
 
     @property
     def side(self) -> str:
-        return _side(self.today["position"])
+        return side(self.today["position"])
 
     @property
     def standing(self) -> str:
@@ -143,9 +144,3 @@ def by_symbol(tables: Mapping[str, list[Row]], in_detail: Collection[str]) -> li
 
 def _test(edge: Row) -> tuple[Hashable, str]:
     return edge["regime"], rule_name(edge["rule"])
-
-
-def _side(position: float) -> str:
-    if position > 0:
-        return "long"
-    return "short" if position < 0 else "flat"

@@ -27,6 +27,13 @@ def loss(row: Row, name: str) -> str:
     return fraction if math.isnan(amount) else f"{money(amount, row['currency'])} ({fraction})"
 
 
+def week(outlooks: Sequence[Row]) -> Row | None:
+    """The outlook over the next week, or over one bar if that is longer."""
+    if not outlooks:
+        return None
+    return outlooks[-1] if outlooks[0]["bar"] == "day" else outlooks[0]
+
+
 def heading(row: Row) -> str:
     """Which account a row of its outlook is about, and when."""
     worth = "" if math.isnan(row["equity"]) else f" of {row['equity']:,.0f} {row['currency'] or ''}"
@@ -68,7 +75,7 @@ def correlations(pairs: Sequence[Row]) -> str:
     return (
         f"With today's correlations the risk is {effect} with the usual ones. The difference that "
         f"counts most is between {first['symbol']} and {first['other']}: "
-        f"{first['correlation']:+.2f} now, against {first['usual']:+.2f}."
+        f"{first['correlation']:+z.2f} now, against {first['usual']:+z.2f}."
     )
 
 

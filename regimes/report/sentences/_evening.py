@@ -6,7 +6,7 @@ import pandas as pd
 
 from regimes.research._document import Row
 
-from ._formats import count, price, signed
+from ._formats import count, listed, price, signed
 from ._positions import holding
 from ._risk import tail
 
@@ -37,16 +37,23 @@ def invested(net_weight: float) -> str:
     return f"It has {cash:.1%} of its equity in cash." if cash else "It is fully invested."
 
 
-def losses(today: Sequence[Row]) -> list[str]:
+def leaves_out(names: list[str]) -> str:
+    """The holdings that a forecast of losses does not count; "" if it counts all."""
+    return f"This leaves out {listed(names)}." if names else ""
+
+
+def losses(today: Sequence[Row], left_out: list[str]) -> list[str]:
     """The value at risk of each position that is traded alone, the largest first."""
     held = [row for row in today if row["position"]]
+    if not held and left_out:
+        return [f"That is not worked out for {listed(left_out)}, and there is no other position."]
     if not held:
         return ["Nothing, as there is no position."]
     held.sort(key=lambda row: -abs(row["position"] * _or_zero(row["value_at_risk"])))
     said = [f"{row['symbol']}: {_loss(row)}" for row in held[:_MOST_LOSSES]]
     if len(held) > _MOST_LOSSES:
         said.append(f"The other {count(len(held) - _MOST_LOSSES, 'position')} can each lose less.")
-    return said
+    return [*said, leaves_out(left_out)]
 
 
 def _loss(today: Row) -> str:

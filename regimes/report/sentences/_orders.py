@@ -6,7 +6,7 @@ import numpy as np
 
 from regimes.research._document import Row
 
-from ._formats import capitalised, listed, price
+from ._formats import capitalised, listed
 
 FIRST_RUN = (
     "This is the job's first run, so it takes the account to be in cash. If you hold any of these "
@@ -14,11 +14,15 @@ FIRST_RUN = (
 )
 NEW_SETTINGS = "The settings have changed, so the orders start from what the last ones left you."
 NOT_NEW = "These orders were given by an earlier run. They are not new: do not place them twice."
+CLOSE_IS_PAST = (
+    "The backtest and the paper trades get that close, but it has passed, so your price will "
+    "differ. To judge the strategy at prices that you can get, set --fill next-open."
+)
 
 _FILLS = {
-    "close": "at the close of {day}",
+    "close": "as soon as you can after the close of {day}",
     "next_open": "at the first open after {day}",
-    "overnight": "at the close of {day}, and get out at the next open",
+    "overnight": "after hours on {day} if you can, and get out at the next open",
     "intraday": "at the first open after {day}, and get out at that close",
 }
 _MOST_NAMED = 6
@@ -33,13 +37,17 @@ def size(trade: float) -> str:
     return f"{_side(trade)} {figure}%"
 
 
-def amount(order: Row) -> str:
-    """Such as "sell 200% of equity", or "buy 12 shares (about 5,100.00)"."""
+def in_shares(shares: float) -> str:
+    """Such as "buy 12" or "sell 0.5"."""
+    return f"{_side(shares)} {np.format_float_positional(abs(shares), 6, trim='-')}"
+
+
+def amount(order: Row, currency: str | None) -> str:
+    """Such as "sell 200% of equity", or "buy 12 shares (about 5,100.00 USD)"."""
     if order["shares"] is None:
         return f"{size(order['trade'])} of equity"
-    shares = _count(order["shares"])
-    noun = "share" if shares == "1" else "shares"
-    return f"{_side(order['shares'])} {shares} {noun} (about {price(abs(order['amount']))})"
+    noun = "share" if abs(order["shares"]) == 1 else "shares"
+    return f"{in_shares(order['shares'])} {noun} (about {_money(abs(order['amount']), currency)})"
 
 
 def when(order: Row) -> str:
@@ -49,9 +57,14 @@ def when(order: Row) -> str:
     return _FILLS[order["fill"]].format(day=order["as_of"])
 
 
-def order(row: Row) -> str:
+def is_past(order: Row) -> bool:
+    """Whether the backtest filled an order at the close after which it was given."""
+    return order["fill"] in ("close", "overnight") and not order["waits"]
+
+
+def order(row: Row, currency: str | None) -> str:
     """One order, with its number and that of the order that it amends."""
-    said = f"{capitalised(amount(row))} {when(row)}. This is order {row['number']}"
+    said = f"{capitalised(amount(row, currency))} {when(row)}. This is order {row['number']}"
     if row["amends"] is None:
         return f"{said}."
     return f"{said}, which amends order {row['amends']}: place it as well as that one."
@@ -84,24 +97,24 @@ def old_file(unfiled: Mapping[str, float]) -> str:
     said = "The holdings file is older than the last order"
     if not unfiled:
         return f"{said}. If you have placed that, export the file again before you trade."
-    each = [f"{_side(shares)} {_count(shares)} {symbol}" for symbol, shares in unfiled.items()]
+    each = [f"{in_shares(shares)} {symbol}" for symbol, shares in unfiled.items()]
     return (
         f"{said}, so the orders that it lacks are counted as filled: {listed(each, _MOST_NAMED)}. "
         "Do not place them twice. Export the file again to order from what you really hold."
     )
 
 
-def in_money(account: Row) -> str:
+def in_money(account: Row, has_orders: bool) -> str:
     """What the orders were sized by, from a broker's file."""
-    unit = f" {account['currency']}" if account["currency"] else ""
-    return (
-        f"The cash and the strategy's symbols are worth {account['equity']:,.2f}{unit}. After the "
-        f"orders, about {account['cash_after']:,.2f}{unit} is in cash."
-    )
+    equity, cash = (_money(account[name], account["currency"]) for name in ("equity", "cash_after"))
+    worth = f"The cash and the strategy's symbols are worth {equity}"
+    if has_orders:
+        return f"{worth}. After the orders, about {cash} is in cash."
+    return f"{worth}, of which {cash} is cash."
 
 
-def _count(shares: float) -> str:
-    return np.format_float_positional(abs(shares), 6, trim="-")
+def _money(value: float, currency: str | None) -> str:
+    return f"{value:z,.2f} {currency or ''}".rstrip()
 
 
 def _side(trade: float) -> str:

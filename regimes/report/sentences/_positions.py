@@ -21,17 +21,22 @@ def is_same(position: float, other: float) -> bool:
     return math.isclose(position, other, rel_tol=1e-4, abs_tol=1e-9)
 
 
+def side(position: float) -> str:
+    """Either "long", "short" or "flat"."""
+    if position > 0:
+        return "long"
+    return "short" if position < 0 else "flat"
+
+
 def holding(position: float) -> str:
     """Such as "long 100%", "short 33.33%" or "flat"."""
-    if position == 0:
-        return "flat"
-    return f"{'long' if position > 0 else 'short'} {100 * abs(position):.4g}%"
+    return f"{side(position)} {100 * abs(position):.4g}%" if position else "flat"
 
 
 def position(today: Row, is_chosen: bool) -> str:
     """What to hold for the next bar, and why. A rule that ``is_chosen`` needs no edge."""
     what = f"{holding(today['position']).capitalize()} for the next {today['bar']}"
-    if not is_same(today["position"], today["target" if "target" in today else "position"]):
+    if "target" in today and not is_same(today["position"], today["target"]):
         return f"{what}, as no order could be given. The strategy's is {holding(today['target'])}."
     if pd.notna(today["position_rule"]):
         said = f"{what}, by {rule_name(today['position_rule'])}."
@@ -74,11 +79,9 @@ def _zone(zone: Row) -> str:
 
 def tally(today: Sequence[Row]) -> str:
     """A line on many symbols."""
-    long, short = (sum(side * row["position"] > 0 for row in today) for side in (1, -1))
-    return (
-        f"{count(len(today), 'symbol')}: {long:,} long, {short:,} short and "
-        f"{len(today) - long - short:,} flat."
-    )
+    sides = Counter(side(row["position"]) for row in today)
+    each = [f"{sides[name]:,} {name}" for name in ("long", "short", "flat")]
+    return f"{count(len(today), 'symbol')}: {listed(each)}."
 
 
 def whose_verdicts(today: Sequence[Row]) -> str:

@@ -64,6 +64,8 @@ def with_holdings(
 
 def held_weights(holdings: data.Holdings, markets: Mapping[str, data.Market]) -> HeldWeights:
     """All of the account that has prices among ``markets``, and notices of the rest."""
+    if not holdings.shares.any() and holdings.left_out.empty:
+        raise data.DataError("The holdings are all cash, so they have no risk to forecast.")
     account = value_account(holdings, markets)
     trusted = {s: worth for s, worth in account.values.items() if s not in account.doubtful}
     values = pd.Series({s: worth for s, worth in trusted.items() if worth}, dtype=float)

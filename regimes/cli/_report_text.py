@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from regimes.report.sentences import _account as account
+from regimes.report.page._account import AccountView
 from regimes.report.sentences import _findings as findings
 from regimes.report.sentences import _formats as formats
 from regimes.report.sentences import _setup as setup
@@ -15,6 +15,7 @@ from ._symbol_text import print_symbols
 from ._terminal import say, table, warn
 
 _MOST_EXPLAINED, _MOST_PRINTED = 10, 30
+_OF_ACCOUNT = {"account", "portfolio_risk"}
 
 
 def print_report(document: Document) -> None:
@@ -28,8 +29,10 @@ def print_report(document: Document) -> None:
 
 
 def _print_account(document: Document) -> None:
-    outlooks = document.rows("portfolio_risk") if "portfolio_risk" in document.tables else []
-    if outlook := account.week(outlooks):
+    view = AccountView.of(
+        {name: document.rows(name) for name in _OF_ACCOUNT & document.tables.keys()}
+    )
+    if view and (outlook := view.week):
         print_answer(outlook)
         print_holdings(document.rows("portfolio_contributions"), outlook["cash_weight"])
     if n_orders := len(document.tables.get("account_orders", ())):

@@ -92,7 +92,9 @@ class BrokerFile:
         unfiled = {symbol: p.ordered_shares for symbol, p in read.items() if p.ordered_shares}
         account = value_account(self.holdings, self.markets, self.failed, unfiled)
         gains = (
-            n * account.prices.get(s, math.nan) - read[s].ordered_amount for s, n in unfiled.items()
+            n * account.prices.get(s, math.nan) - read[s].ordered_amount
+            for s, n in unfiled.items()
+            if not read[s].is_round_trip
         )
         account = replace(account, cash=account.cash + math.fsum(filter(math.isfinite, gains)))
         weights = account.weights

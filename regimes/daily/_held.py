@@ -55,7 +55,10 @@ class HeldPosition(NamedTuple):
         fresh = self._replace(as_of=day, ordered=0.0, last_order=None, last_trade=0.0)
         if not self.is_round_trip:
             return fresh
-        return fresh._replace(weight=0.0, ordered_shares=0.0, ordered_amount=0.0)
+        # A round trip ends with nothing, even of what a broker's file showed before it.
+        has_traded = self.ordered_shares or self.last_order
+        left = -self.filed_shares if has_traded and self.filed_shares else 0.0
+        return fresh._replace(weight=0.0, ordered_shares=left, ordered_amount=0.0)
 
     @property
     def is_round_trip(self) -> bool:

@@ -35,6 +35,8 @@ from .ledger._database import copy_of
 from .ledger._keeping import RecordedMarket, keep
 from .ledger._record import paper_records
 
+_UNSTUDIED = "It is traded with the portfolio, but has no regime or forecast of its own."
+
 
 def run_job(
     study: Study,
@@ -229,8 +231,9 @@ class _Run:
         events = [event for event, _ in told]
         day = f"{self.now:%Y-%m-%d}"
         daily = [
-            Event(source, "data", None, f"Left out. {message}", "left out", day)
+            Event(source, "data", None, f"{fate} {message}", "left out", day)
             for source, message in self._failures.items()
+            for fate in [_UNSTUDIED if source in self.study.decisions else "Left out."]
         ]
         if followed.is_halted:
             daily.append(

@@ -7,13 +7,15 @@ import pandas as pd
 
 from regimes.report._study import Study
 from regimes.report.sentences import _orders as worded
+from regimes.research._account_risk import HeldWeights
 
 from ._account import ShareOrder
-from ._broker_file import BrokerFile, open_orders
+from ._broker_file import BrokerFile, SharesPlan, open_orders
 from ._freshness import marked_if_behind
 from ._job import try_orders
 from ._losses import risk_after
 from ._memory import JobMemory
+from ._orders import Order
 from ._results import in_money
 from ._statements import traded_markets
 
@@ -48,7 +50,10 @@ def order_tables(
     ]
     account = in_money(followed.shares)
     account["notices"] = [*worded.no_orders(followed.obstacles), *account["notices"]]
-    tables = _tables(study, orders, account)
+    held = _before_the_bar(study, followed.shares, earlier)
+    tables = _tables(orders, account, is_in_cash=held is None)
+    if held is not None and held is not study.holdings and (risk := study.risk_of(held)):
+        tables |= risk.tables(in_full=True)
     if orders and (risk := risk_after(study, followed, {})) is not None:
         tables["account_risk_after"] = risk.outlooks()
     return tables
@@ -56,13 +61,35 @@ def order_tables(
 
 def without_orders(study: Study, reason: str) -> dict[str, pd.DataFrame]:
     """The same tables, where no order can be given."""
-    return _tables(study, [], in_money(None) | {"notices": [reason]})
+    return _tables([], in_money(None) | {"notices": [reason]}, is_in_cash=study.holdings is None)
+
+
+def _before_the_bar(study: Study, plan: SharesPlan, earlier: Sequence[Order]) -> HeldWeights | None:
+    """All the holdings, with the orders of earlier bars that the file lacks counted as filled."""
+    account, filed = plan.account, study.holdings
+    shares = dict(account.shares)
+    for _, order in open_orders(plan, earlier, ()):
+        shares[order.symbol] -= order.shares
+    is_as_filed = all(abs(n - account.shares_in_file.get(s, 0.0)) < 1e-6 for s, n in shares.items())
+    if is_as_filed or not plan.weights or account.equity is None:
+        return filed
+    markets = traded_markets(study)
+    values = {s: n * account.prices[s] for s, n in shares.items() if s in markets and abs(n) > 1e-6}
+    equity = account.equity
+    if filed is not None:
+        others = (filed.weights * filed.equity).drop(list(markets), errors="ignore")
+        values, equity = values | others.to_dict(), equity + others.sum()
+        markets = {**filed.markets, **markets}
+    if not values:
+        return None
+    weights, notices = pd.Series(values) / equity, filed.notices if filed else ()
+    return HeldWeights({s: markets[s] for s in values}, weights, equity, account.currency, notices)
 
 
 def _tables(
-    study: Study, orders: Sequence[tuple[object, ...]], account: dict[str, object]
+    orders: Sequence[tuple[object, ...]], account: dict[str, object], *, is_in_cash: bool
 ) -> dict[str, pd.DataFrame]:
     return {
-        "account": pd.DataFrame([account | {"is_in_cash": study.holdings is None}]),
+        "account": pd.DataFrame([account | {"is_in_cash": is_in_cash}]),
         "account_orders": pd.DataFrame(orders, columns=[*ShareOrder._fields, "when", "was_given"]),
     }

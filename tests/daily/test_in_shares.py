@@ -141,3 +141,26 @@ def test_a_position_whose_prices_failed_is_not_called_safe(job):
 def test_holdings_are_not_traded_in_the_default_indices(account):
     result = account.run("today --holdings held.csv")
     assert result.exit_code == 2 and "Name the symbols" in result.stderr
+
+
+@pytest.mark.parametrize("fill", ["overnight", "intraday"])
+@pytest.mark.parametrize("position", [0, 1])
+def test_a_round_trip_ends_with_nothing_though_the_file_had_shares(job, fill, position):
+    bars = regimes.synthetic_prices(330)
+    Path("job.toml").write_text(f"{SETTINGS}fill = '{fill}'\n[backtest]\nrule = {position}")
+    job.save(bars[:320])
+    export(job, 100_000, x=10)
+    (first,) = job.json("today --config job.toml")["orders"]
+    assert ("get out of the whole position" in first["text"]) == bool(position)
+    for n in (321, 322):  # and nobody exports the file again
+        job.save(bars[:n])
+        close = bars["close"].iloc[n - 1]
+        assert orders(job) == ({"x": 100_000 // close + 10} if position else {})
+        assert orders(job) == {}
+
+
+def test_a_member_too_short_to_study_is_not_called_left_out(job):
+    job.save(CLOSES["AAA"].rename("close"), "AAA.csv")
+    job.save(CLOSES["BBB"][-30:].rename("close"), "BBB.csv")
+    said = job.run("today AAA.csv BBB.csv --portfolio").stdout
+    assert "BBB: Buy 50% of equity" in said and "BBB: It is traded with the portfolio" in said

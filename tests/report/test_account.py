@@ -67,6 +67,25 @@ def test_the_orders_are_those_of_the_job_which_still_gives_them(job, report, hel
     assert {'"Late"', '"Allowed by the backtest"'} <= set(shown)
 
 
+@pytest.mark.parametrize("held", ["S1,500\n", ""], ids=["invested", "in cash"])
+def test_orders_that_an_old_file_lacks_count_as_filled_as_in_the_job(job, report, held):  # noqa: F811
+    settings = f"ledger = 'ledger.db'\n{MIX}band = 0.2\n"
+    Path("job.toml").write_text(SETTINGS + settings)
+    Path("held.csv").write_text(f"Symbol,Shares\n{held}Cash,10000000\n")
+    job.save(closes(2)[:-1])
+    assert job.json("today --config job.toml")["orders"]
+    job.save(closes(2))
+    evening, page = job.json("today --config job.toml"), report(settings)
+    weights = pd.read_csv("regimes-output/portfolio_contributions.csv", index_col="symbol")[
+        "weight"
+    ]
+    assert weights.to_dict() == pytest.approx({"S0": 0.6, "S1": 0.4}, abs=0.2)
+    limits = pd.read_csv("regimes-output/portfolio_risk.csv")["value_at_risk_amount"]
+    told = [row["value_at_risk_amount"] for row in evening["portfolio_risk"]]
+    assert limits.tolist() == pytest.approx(told, rel=1e-3)
+    assert "counted as filled" in page.inner_text("#account")
+
+
 def test_stale_prices_give_no_orders(job, report):  # noqa: F811
     job.save(closes(2))
     job.now += pd.Timedelta(days=30)

@@ -101,7 +101,10 @@ class AccountView:
             return self._what_to_place()
         if not self.n_orders:
             return "No trade is due."
-        when = orders.when({"waits": False, "fill": fill, "as_of": self._last_day})
+        invested = any(line.target for line in self.lines)
+        when = orders.when(
+            {"waits": False, "fill": fill, "as_of": self._last_day, "target": invested}
+        )
         return (
             f"Make {count(self.n_orders, 'trade')} {when}. Weights and trades are percentages of "
             "the portfolio's equity."

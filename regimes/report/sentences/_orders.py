@@ -22,9 +22,10 @@ CLOSE_IS_PAST = (
 _FILLS = {
     "close": "as soon as you can after the close of {day}",
     "next_open": "at the first open after {day}",
-    "overnight": "after hours on {day} if you can, and get out at the next open",
-    "intraday": "at the first open after {day}, and get out at that close",
+    "overnight": "after hours on {day} if you can",
+    "intraday": "at the first open after {day}",
 }
+_EXITS = {"overnight": "the next open", "intraday": "that day's close"}
 _MOST_NAMED = 6
 
 
@@ -51,10 +52,13 @@ def amount(order: Row, currency: str | None) -> str:
 
 
 def when(order: Row) -> str:
-    """At which price an order is to be filled."""
+    """At which price an order is to be filled, and when a round trip ends."""
     if order["waits"]:
         return f"at its first close after {order['as_of']}"
-    return _FILLS[order["fill"]].format(day=order["as_of"])
+    entry = _FILLS[order["fill"]].format(day=order["as_of"])
+    if order["fill"] in _EXITS and order["target"]:
+        return f"{entry}, and get out of the whole position at {_EXITS[order['fill']]}"
+    return entry
 
 
 def is_past(order: Row) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ from regimes.data import _calendars as calendars
 from regimes.report._study import Study
 
 _STILL_A_MEMBER = 63  # bars for which a symbol whose prices have stopped counts in a portfolio
+_FEWEST_MOVING = 10  # closes, to show that their exchange was open
+_LONGEST_CHANCE_RUN = 3  # of equal closes
 
 
 class Target(NamedTuple):
@@ -46,11 +49,11 @@ class Target(NamedTuple):
 
 def targets_of(study: Study, markets: Mapping[str, Market], now: pd.Timestamp) -> dict[str, Target]:
     """Those of every symbol on which the strategy could be run."""
-    found = {}
+    found, shut = {}, _on_holiday(markets)
     for symbol, own in study.decisions.items():
         is_behind = symbol in study.parts and study[symbol].series_is_behind
         obstacle = "a series that it needs is behind" if is_behind else ""
-        obstacle = _obstacle(markets[symbol], now) or obstacle
+        obstacle = _obstacle(markets[symbol], now, symbol in shut) or obstacle
         day, fill = f"{own.positions.index[-1]:%Y-%m-%d}", study.strategy.terms.fill
         found[symbol] = Target(symbol, day, own.target, own.held, fill, obstacle)
     if (portfolio := study.portfolio) is None:
@@ -58,14 +61,35 @@ def targets_of(study: Study, markets: Mapping[str, Market], now: pd.Timestamp) -
     return {s: _in_portfolio(each, portfolio, markets[s], now) for s, each in found.items()}
 
 
-def _obstacle(market: Market, now: pd.Timestamp) -> str:
+def _obstacle(market: Market, now: pd.Timestamp, is_on_holiday: bool) -> str:
     if market.stale:
         return "its prices are stale"
     if now < market.last_bar.finished_at:
         return "its last bar may still be running"
-    if market.calendar is None and _repeats_the_row_before(market.prices):
+    if is_on_holiday:
         return "its last row repeats the one before, as on a holiday"
     return ""
+
+
+def _on_holiday(markets: Mapping[str, Market]) -> set[str]:
+    """Those with no calendar whose last row is a copy. Of many stocks, some close unchanged."""
+    alike = defaultdict(list)
+    for symbol, market in markets.items():
+        alike[market.clock, market.prices.index[-1].date()].append(symbol)
+    shut = set()
+    for symbols in alike.values():
+        copies = [s for s in symbols if _repeats_the_row_before(markets[s].prices)]
+        was_open = len(symbols) - len(copies) >= max(_FEWEST_MOVING, len(copies))
+        shut |= {s for s in copies if not (was_open and _may_be_chance(markets[s].prices))}
+    return {symbol for symbol in shut if markets[symbol].calendar is None}
+
+
+def _may_be_chance(prices: pd.DataFrame) -> bool:
+    """A close can come again by chance, but not a whole range, nor for days on end."""
+    latest = prices.iloc[-1 - _LONGEST_CHANCE_RUN :]
+    return latest["close"].nunique() > 1 and not latest.filter(["high", "low"]).notna().any(
+        axis=None
+    )
 
 
 def _repeats_the_row_before(prices: pd.DataFrame) -> bool:

@@ -127,3 +127,19 @@ def test_a_symbol_too_new_to_study_keeps_its_place_in_the_book(job):
     assert [row["position"] for row in results["today"]] == pytest.approx([1 / 3, 1 / 3])
     assert [order["trade"] for order in results["orders"]] == pytest.approx([1 / 3] * 3)
     assert results["failures"].keys() == {"new"}
+
+
+@pytest.mark.parametrize(
+    ("n_symbols", "n_unchanged", "n_days", "is_traded"),
+    [(12, 2, 1, True), (12, 12, 1, False), (12, 1, 3, False), (3, 1, 1, False)],
+    ids=["by chance", "a holiday", "a halt", "too few to tell"],
+)
+def test_an_unchanged_close_among_many_is_no_holiday(
+    job, n_symbols, n_unchanged, n_days, is_traded
+):
+    each = (regimes.synthetic_prices(300, random_state=n)["close"] for n in range(n_symbols))
+    closes = pd.DataFrame({f"S{n}": close for n, close in enumerate(each)})
+    closes.iloc[-n_days:, :n_unchanged] = None
+    job.save(closes.ffill())
+    found = json.loads(job.run("today x.csv --portfolio --json").stdout)
+    assert len(found["orders"]) == (n_symbols if is_traded else 0)

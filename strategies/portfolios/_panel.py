@@ -11,7 +11,7 @@ import pandas as pd
 
 from _regimes_base.causality import LookAheadError
 from _regimes_base.clock import Clock, clock_of, closing_at
-from _regimes_base.currencies import unconverted_notice
+from _regimes_base.currencies import converted_from, currency_of, in_currency, unconverted_notice
 from _regimes_base.declared import DeclaredSeries, with_series
 from _regimes_base.frames import as_pandas, dated
 from _regimes_base.reading.adjustment import WORTHLESS, with_total_loss
@@ -175,7 +175,9 @@ def naming(symbol: Hashable) -> Iterator[None]:
 def _by_symbol(prices: ManyPrices) -> pd.DataFrame | Mapping[Hashable, Any]:
     if isinstance(prices, Mapping):
         return prices
-    table = pd.DataFrame(dated(prices, "prices"))
+    table = pd.DataFrame(dated(prices, "prices"))  # without a clock, which may be one column's
+    if source := converted_from(prices):
+        table = in_currency(table, str(currency_of(prices)), source)
     for level in range(table.columns.nlevels):
         if len(_BAR_ROLES & {meaning(str(name)).role for name in _few(table, level)}) < 2:
             continue

@@ -8,6 +8,7 @@ import pytest
 from scipy.signal import lfilter
 
 import regimes
+import strategies
 from _regimes_base.currencies import in_currency
 from benchmarks import verdict_rates as simulated
 from strategies import (
@@ -200,3 +201,11 @@ def test_closes_converted_at_an_old_rate_are_unproven():
     test = edge_test(in_currency(close, "JPY", converted_from="USD"), follow_through)
     assert (test.verdict(), "exchange rate" in test.reason()) == ("unproven", True)
     assert repr(test).splitlines()[1].startswith("If it is real, which is in doubt, expect")
+
+
+def test_so_is_a_portfolio_of_them_in_one_table():
+    closes = pd.DataFrame({seed: lagging(seed, 0.12)["close"] for seed in range(2)})
+    weights = strategies.allocate(closes, follow_through)
+    converted = in_currency(closes, "JPY", converted_from="USD")
+    assert strategies.portfolio(closes, weights).edge_test().verdict() == "edge"
+    assert "exchange rate" in strategies.portfolio(converted, weights).edge_test().reason()

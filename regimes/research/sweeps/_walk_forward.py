@@ -19,7 +19,7 @@ from _regimes_base.wording import VERDICTS
 from regimes.data import Market
 from regimes.research._document import terms_settings
 from regimes.research._verdicts import verdicts, why_untradable
-from strategies import Backtest, EdgeTest, Terms, backtest
+from strategies import Backtest, EdgeTest, Scrutiny, Terms, backtest
 from strategies.engine import Floats, Pricing, deviation, run_rules
 from strategies.rules import DecidedPositions
 
@@ -64,6 +64,10 @@ class WalkForward(Backtest):
         """One test of the joined result. No choice saw its days, so it needs no adjustment."""
         test = super().edge_test(lags)
         return replace(test, doubt=self._doubt or test.doubt)
+
+    def scrutinize(self, lags: int = DEFAULT_LAGS) -> Scrutiny:
+        """The checks that an edge should survive."""
+        return replace(super().scrutinize(lags), edge=self.edge_test(lags))
 
     def summary(self) -> pd.DataFrame:
         """The metrics, beside those of the best variant in hindsight and of the market."""

@@ -76,3 +76,9 @@ def test_it_owns_up_to_hindsight(prices):
         sweep({"A": prices}, peeking, hindsight=True, **QUICK).walk_forward().causality
         == "hindsight"
     )
+
+
+def test_the_checks_keep_the_doubt_about_a_market_that_nobody_can_hold(prices):
+    walk = sweep({"VIX": prices}, {"window": [10, 21]}, **QUICK).walk_forward()
+    assert "volatility index" in walk.edge_test().doubt
+    assert walk.scrutinize().edge.doubt == walk.edge_test().doubt

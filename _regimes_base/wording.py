@@ -6,7 +6,12 @@ import re
 VERDICTS = {"none": "no edge"} | {name: name for name in ("costly", "faded", "unproven", "edge")}
 
 _BARS = {52: "week", 12: "month", 4: "quarter", 1: "year"}
-_RULES = {"follow_through": "follow-through", "ibs": "IBS", "rsi": "RSI"}
+_RULES = {
+    "trade_edges": "default strategy",
+    "follow_through": "follow-through",
+    "ibs": "IBS",
+    "rsi": "RSI",
+}
 
 
 def bar_name(periods_per_year: float) -> str:

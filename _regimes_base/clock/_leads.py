@@ -27,6 +27,7 @@ def leads(
     pairs: np.ndarray,
     abroad: np.ndarray | bool,
     must_overlap: np.ndarray | bool = False,
+    suspected: bool = False,
 ) -> dict[int, Lead]:
     """The columns of ``moves`` that close before one of the columns ``leaders``.
 
@@ -43,13 +44,15 @@ def leads(
         whether they keep other holidays, so that less evidence will do.
     must_overlap
         For each leader, whether the two must also clearly move together on the same day.
+    suspected
+        Look once, at all the rows, for a lead that is likely. That is for a doubt, never a trade.
     """
     if not pairs.any() or len(moves) < 2:
         return {}
     usual, lower = (
         -NormalDist().inv_cdf(rate / pairs.sum()) for rate in (_FALSE_ALARMS, _FALSE_ALARMS_ABROAD)
     )
-    clear = np.where(abroad, lower, usual)
+    clear = np.where(abroad | suspected, lower, usual)
     n_looks = -(-(len(moves) - 1) // _LOOK_EVERY)
     signed = np.zeros((n_looks * _LOOK_EVERY + 1, moves.shape[1]), np.float32)
     np.copyto(signed[: len(moves)], moves, "same_kind", np.isfinite(moves))
@@ -66,12 +69,17 @@ def leads(
     # The VIX falls as shares rise. A lead has the sign of all the news that the two share.
     sign = np.sign(same_day + lagged)
     one_way = sign * lagged - np.maximum(sign * sums(roots, before, today), 0.0)
-    is_lead = pairs & (one_way > clear * noise)
+    # Where two markets move closely together, the noise of the two directions largely cancels.
+    runs = roots * np.roll(roots, 1, axis=0)
+    apart = noise**2 + sums(sizes, before, today) - 2 * sums(runs, today, today)
+    is_lead = pairs & (one_way > clear * np.minimum(noise, np.sqrt(np.abs(apart)) + 1e-30))
     is_lead &= abroad | (one_way > _LEAST_SHARE * np.abs(same_day))
     # The changes of a signal that foretells a move go against that move on its own day.
     is_lead &= sign * same_day > np.where(must_overlap, _OVERLAP * noise, -np.abs(lagged) / 3)
     is_new = (noise > 1e-20).cumsum(axis=0) <= _FIRST_LOOKS
-    if (len(moves) - 1) % _LOOK_EVERY:  # an unfinished look may yet be taken back
+    if suspected:
+        is_lead[:-1] = False
+    elif (len(moves) - 1) % _LOOK_EVERY:  # an unfinished look may yet be taken back
         is_lead[-1] &= is_new[-1]
 
     starts = (sizes > 0).argmax(axis=0)

@@ -46,12 +46,15 @@ class Closing(NamedTuple):
         The columns whose lead became clear only late, each with the column that it follows.
     notices
         Who waits for want of a closing time, and how to give it.
+    untimed
+        The columns whose closing time is not known; None if that cannot matter.
     """
 
     early: Mask | None = None
     barred: Mask | None = None
     seen_late: Mapping[int, int] = {}
     notices: tuple[str, ...] = ()
+    untimed: Mask | None = None
 
     @classmethod
     def of(
@@ -81,7 +84,16 @@ class Closing(NamedTuple):
                 notices.append(_following(panel, column, lead))
                 seen_late |= {column: lead.leader} if lead.since else {}
         said = (f"{' '.join(notices[:3])} {HOW_TO_GIVE_TIMES}",) if notices else ()
-        return closing._replace(seen_late=seen_late, notices=said)
+        return closing._replace(seen_late=seen_late, notices=said, untimed=untimed)
+
+    def in_doubt(self, panel: Panel) -> dict[int, int]:
+        """`seen_late`, and the columns whose lead is likely but too slight to hold them back."""
+        likely = {} if self.untimed is None else _leads(panel, self.untimed, suspected=True)
+        return {
+            column: lead.leader
+            for column, lead in likely.items()
+            if not self._mostly_waits(panel, column)
+        } | dict(self.seen_late)
 
     def with_early(self, panel: Panel, columns: list[int], since: int = 0) -> Self:
         """As if those symbols always closed early, from the row ``since`` on."""
@@ -164,7 +176,7 @@ def _moments(time: Time, days: np.ndarray, earliest: bool) -> np.ndarray:
     return days + (3600 * np.array(time)).astype("m8[s]")
 
 
-def _leads(panel: Panel, untimed: Mask) -> dict[int, Lead]:
+def _leads(panel: Panel, untimed: Mask, suspected: bool = False) -> dict[int, Lead]:
     rows, close = np.arange(len(panel.dates)), panel.close.to_numpy()
     if len(untimed) > _WIDE:
         rows = rows[:_ROWS_IF_WIDE]
@@ -179,9 +191,9 @@ def _leads(panel: Panel, untimed: Mask) -> dict[int, Lead]:
         days = [every_day[own] for own in panel.priced.T]
         abroad = np.array([[not share_holidays(one, other) for other in days] for one in days])
     return {
-        column: lead._replace(since=int(rows[lead.since]) if lead.since else 0)
-        for column, lead in leads(moves, leaders, pairs, abroad).items()
-        if lead.since < len(rows)
+        column: lead._replace(since=int(rows[min(lead.since, len(rows) - 1)]) if lead.since else 0)
+        for column, lead in leads(moves, leaders, pairs, abroad, suspected=suspected).items()
+        if suspected or lead.since < len(rows)
     }
 
 

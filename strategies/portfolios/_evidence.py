@@ -79,14 +79,14 @@ class PortfolioBets(BetRecord):
         return SuspectPrices(f"{self._broker.panel.symbols[most]}: {doubts[most]}", others)
 
     def _early_closers(self) -> SuspectPrices | None:
-        """Symbols whose orders wait only since it became clear that they close early."""
+        """Symbols that seem to close early, and whose orders have not always waited."""
         broker, panel = self._broker, self._broker.panel
-        held = [column for column in broker.closing.seen_late if column in self._symbols]
-        if not (held and self.terms.at_the_signal):
+        leaders = broker.closing.in_doubt(panel) if self.terms.at_the_signal else {}
+        if not (held := [column for column in leaders if column in self._symbols]):
             return None
         safe = Broker.of(panel, broker.first, broker.closing.with_early(panel, held), self.terms)
         record = safe.trade(self._orders, tables=True)
-        follower, leader = panel.symbols[[held[0], broker.closing.seen_late[held[0]]]]
+        follower, leader = panel.symbols[[held[0], leaders[held[0]]]]
         return SuspectPrices(
             f"{follower} follows {leader} a bar late, as a market that closes earlier does, and "
             "the result does not hold if its orders always wait for its next close.",

@@ -125,6 +125,29 @@ def test_a_later_close_gives_no_edge_when_the_times_are_unknown(seed, closes_at)
     assert portfolio(prices, follow, closes_at=together).edge_test().t > 5
 
 
+def hours_apart(seed, hours, own, n_days=4000):
+    """One walk that two markets sample at different hours, each with moves of its ``own`` too."""
+    rng = np.random.default_rng(seed)
+    walk = rng.normal(0, 0.01 / 24**0.5, 24 * (n_days + 1)).cumsum()
+    logs = [walk[24 - early :: 24][:n_days] for early in (hours, 0)]
+    logs += own * rng.normal(0, 0.01, (2, n_days)).cumsum(axis=1)
+    prices = pd.DataFrame(100 * np.exp(logs.T), pd.bdate_range("2005", periods=n_days), [*"AB"])
+    behind = np.sign(prices.pct_change().eval("B - A")).fillna(0.0) / 2
+    return portfolio(prices, pd.DataFrame({"A": behind, "B": -behind}))
+
+
+def test_a_gap_of_three_hours_that_nobody_gave_is_no_edge():
+    tests = [hours_apart(seed, 3, own=0.7).edge_test() for seed in range(10)]
+    assert np.median([test.t for test in tests]) > 4
+    assert not any(test.verdict() == "edge" for test in tests)
+
+
+def test_a_short_gap_shows_sooner_between_markets_that_move_closely_together():
+    accounts = [hours_apart(seed, 3, own=0.0) for seed in range(10)]
+    assert abs(np.mean([account.returns["2013":].mean() for account in accounts])) < 2e-4
+    assert all(hours_apart(seed, 0, own=0.1).notices == () for seed in range(10))
+
+
 def test_an_edge_that_needs_no_later_close_stands():
     prices = two_zones(0, 4000)
     prices["New York"] *= np.exp(np.random.default_rng(1).normal(0, 0.005, len(prices)))

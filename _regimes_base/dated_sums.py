@@ -21,16 +21,21 @@ class DatedSums:
 
     def add(self, moments: np.ndarray, values: Mapping[object, np.ndarray | float]) -> None:
         """Add each of ``values`` at ``moments``, which ascend along an array's last axis."""
-        places = self.moments.searchsorted(moments)
-        if len(moments) and (
-            places[-1] == len(self.moments) or (self.moments[places] != moments).any()
-        ):
-            self._make_room(moments)
-            places = self.moments.searchsorted(moments)
+        places = self._places(moments)
         for name, added in values.items():
             if name not in self.totals:
                 self.totals[name] = np.zeros((*np.shape(added)[:-1], len(self.moments)))
             self.totals[name][..., places] += added
+
+    def _places(self, moments: np.ndarray) -> np.ndarray | slice:
+        start = int(self.moments.searchsorted(moments[:1]).sum())
+        if np.array_equal(self.moments[start : start + len(moments)], moments):
+            return slice(start, start + len(moments))  # as on one calendar, and far quicker
+        places = self.moments.searchsorted(moments)
+        if places[-1] == len(self.moments) or (self.moments[places] != moments).any():
+            self._make_room(moments)
+            return self.moments.searchsorted(moments)
+        return places
 
     def _make_room(self, moments: np.ndarray) -> None:
         before, both = self.moments, np.concatenate([self.moments, moments])

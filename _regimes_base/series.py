@@ -223,6 +223,11 @@ def week_and_month(periods: float) -> tuple[int, int]:
     return max(round(periods / 52), 1), max(round(periods / 12), 1)
 
 
+def usual_horizons(periods: float) -> tuple[int, ...]:
+    """The bars in one bar, a week and a month, each length once."""
+    return tuple(dict.fromkeys((1, *week_and_month(periods))))
+
+
 def is_slower_than_daily(index: pd.Index) -> bool:
     """Whether there are fewer than four bars a week."""
     return periods_per_year(index) < _FOUR_DAYS_A_WEEK

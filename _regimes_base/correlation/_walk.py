@@ -11,6 +11,7 @@ The walk goes a block of bars at a time and keeps only running sums, so its memo
 with the dates times the pairs.
 """
 
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 import numpy as np
@@ -35,46 +36,56 @@ _LEAN_SPREAD = 0.3  # of the prior, at zero, for the answer of correlations to a
 class CorrelationWalk:
     """The forecast for the next ``horizon`` bars. No row depends on a later one.
 
+    It shares the running sums of any walk ``beside`` it that has the same shocks.
+
     Attributes
     ----------
     known : ndarray
         For each close and symbol, whether it has had enough returns.
     """
 
-    def __init__(self, shocks: Shocks, horizon: int) -> None:
-        self._shocks, self._seen = shocks.over(horizon), shocks.seen
-        counts = self._seen.cumsum(axis=0)
-        self.known = counts >= FEWEST_RETURNS
-        rows, self._firsts = np.arange(len(counts)), self._seen.argmax(axis=0)
-        # A block starts when a symbol becomes known, so that its columns never change.
-        is_start = (rows % _BLOCK == 0) | (self._seen & (counts == FEWEST_RETURNS)).any(axis=1)
-        self._starts = rows[is_start]
-        stages = np.searchsorted(_BACKFILLS, counts[is_start], side="right")
-        self._is_due = np.diff(stages, axis=0, prepend=0) > 0
-        self._is_due &= (stages == 1) | (self._firsts > _BLOCK)
-        self._lean = _lean(self._shocks * self.known, self.known, horizon)
+    def __init__(
+        self, shocks: Shocks, horizon: int, beside: Iterable["CorrelationWalk"] = ()
+    ) -> None:
+        values = shocks.over(horizon)
+        alike = (walk._past for walk in beside if walk._past.shocks is values)
+        self._past: _RunningSums = next(alike, None) or _RunningSums(values, shocks.seen)
+        self.known = self._past.known
+        self._lean = _lean(values * self.known, self.known, horizon)
         self._lasting = _HALF_LIVES / (_HALF_LIVES + horizon)  # a short memory fades within it
-        self._restart()
 
     def volatilities(self, exposures: np.ndarray, trading: np.ndarray | bool = True) -> np.ndarray:
         """At each close, that of a sum whose parts have the signed volatilities ``exposures``.
 
         A symbol whose correlations are not known, or that is not ``trading``, moves with the sum.
         """
-        variances, known = np.empty(len(exposures)), exposures * (self.known & trading)
-        for start in self._starts:
-            block = self._block_at(start)
-            variances[block.rows] = block.variances(known[block.rows])
-        return np.sqrt(variances.clip(0.0)) + np.abs(exposures - known).sum(axis=1)
+        return self.in_step({self: exposures}, trading)[0]
+
+    @staticmethod
+    def in_step(
+        exposures: Mapping["CorrelationWalk", np.ndarray], trading: np.ndarray | bool
+    ) -> np.ndarray:
+        """The :meth:`volatilities` of several horizons, a row each, in one pass over the dates."""
+        first = next(iter(exposures))
+        is_known = first.known & trading
+        found = np.empty((len(exposures), len(is_known)))
+        for start in first._past.starts:
+            for volatilities, (walk, own) in zip(found, exposures.items(), strict=True):
+                block = walk._past.block_at(start)
+                whole = own[block.rows]
+                known = whole * is_known[block.rows]
+                variances = block.variances(known, walk._lasting, walk._lean).clip(0.0)
+                volatilities[block.rows] = np.sqrt(variances) + np.abs(whole - known).sum(axis=1)
+        return found
 
     def matrix(self, row: int) -> np.ndarray:
         """At one close, with zeros for a symbol that is not known. Rising rows are the quickest."""
-        block = self._block_at(row)
-        return block.matrix(row - block.rows.start)
+        block = self._past.block_at(row)
+        return block.matrix(row - block.rows.start, self._lasting, self._lean)
 
     def usual(self, row: int) -> np.ndarray:
         """The plain correlations of the last several years, at one close."""
-        block = self._block_at(row)
+        block = self._past.block_at(row)
         sums = block.sums(-1, row - block.rows.start)
         sizes = np.sqrt(np.maximum(sums.diagonal(), _TINY))
         return sums / np.outer(sizes, sizes)
@@ -85,15 +96,31 @@ class CorrelationWalk:
         parts = known * (self.matrix(row) @ known)
         return parts / (np.sqrt(parts.sum()) or 1.0) + np.abs(exposures - known)
 
+
+class _RunningSums:
+    """The faded sums of each pair's products, up to the block of bars that was last asked for."""
+
+    def __init__(self, shocks: np.ndarray, seen: np.ndarray) -> None:
+        self.shocks, counts = shocks, seen.cumsum(axis=0)
+        self.known = counts >= FEWEST_RETURNS
+        rows, self._firsts = np.arange(len(counts)), seen.argmax(axis=0)
+        # A block starts when a symbol becomes known, so that its columns never change.
+        is_start = (rows % _BLOCK == 0) | (seen & (counts == FEWEST_RETURNS)).any(axis=1)
+        self.starts = rows[is_start]
+        stages = np.searchsorted(_BACKFILLS, counts[is_start], side="right")
+        self._is_due = np.diff(stages, axis=0, prepend=0) > 0
+        self._is_due &= (stages == 1) | (self._firsts > _BLOCK)
+        self._restart()
+
     def _restart(self) -> None:
-        n_symbols = self._shocks.shape[1]
-        self._filled = np.zeros_like(self._shocks)
+        n_symbols = self.shocks.shape[1]
+        self._filled = np.zeros_like(self.shocks)
         self._sums = np.zeros((len(_DECAYS), n_symbols, n_symbols))
         self._block: _Block | None = None
         self._place = -1
 
-    def _block_at(self, row: int) -> "_Block":
-        place = int(np.searchsorted(self._starts, row, side="right")) - 1
+    def block_at(self, row: int) -> "_Block":
+        place = int(np.searchsorted(self.starts, row, side="right")) - 1
         if place < self._place:
             self._restart()
         while self._block is None or self._place < place:
@@ -108,14 +135,14 @@ class CorrelationWalk:
                 sums *= decay ** len(passed)
                 sums += weighted.T @ weighted
         self._place += 1
-        start, *later = self._starts[self._place : self._place + 2].tolist()
-        rows = slice(start, later[0] if later else len(self._shocks))
+        start, *later = self.starts[self._place : self._place + 2].tolist()
+        rows = slice(start, later[0] if later else len(self.shocks))
         if (is_due := self._is_due[self._place]).any():
             self._backfill(np.flatnonzero(is_due), start)
-        self._filled[rows] = self._shocks[rows] * self.known[start]
+        self._filled[rows] = self.shocks[rows] * self.known[start]
         crowding = self.known[start].sum() / np.minimum(np.r_[rows] + 1, _LONGEST_SAMPLE)
         doubt = np.maximum(crowding**2 / (1 + crowding**2), _TINY**0.5)
-        return _Block(rows, self._filled[rows], self._sums, self._lasting, self._lean[rows], doubt)
+        return _Block(rows, self._filled[rows], self._sums, doubt)
 
     def _backfill(self, columns: np.ndarray, now: int) -> None:
         """Give these symbols a past before they listed, from how they have since followed others.
@@ -123,7 +150,7 @@ class CorrelationWalk:
         Zeros there would make a new listing look unrelated to everything for years.
         """
         past, firsts = self._filled[:now], self._firsts
-        past[:, columns] = self._shocks[:now, columns]
+        past[:, columns] = self.shocks[:now, columns]
         for column in columns:
             first = firsts[column]
             if len(elders := np.flatnonzero(self.known[now] & (firsts < first - FEWEST_RETURNS))):
@@ -136,38 +163,35 @@ class CorrelationWalk:
 
 
 class _Block:
-    """The forecasts at some closes in a row, from their shocks and the sums before them."""
+    """The forecasts at some closes in a row, from their shocks and the sums before them.
+
+    A horizon has its own weight for each memory, ``lasting``, and its `_lean` at every close.
+    """
 
     def __init__(
-        self,
-        rows: slice,
-        shocks: np.ndarray,
-        sums: np.ndarray,
-        lasting: np.ndarray,
-        lean: np.ndarray,
-        doubt: np.ndarray,
+        self, rows: slice, shocks: np.ndarray, sums: np.ndarray, doubt: np.ndarray
     ) -> None:
-        self.rows, self.shocks, self._sums = rows, shocks, sums
-        self._lasting, self._lean, self._doubt = lasting, lean, doubt
+        self.rows, self.shocks, self._sums, self._doubt = rows, shocks, sums, doubt
         self._faded = _FADED[:, : len(shocks), : len(shocks)]
         self._carried = self._faded[:, :, :1] * _DECAYS[:, None, None]
 
-    def variances(self, exposures: np.ndarray) -> np.ndarray:
+    def variances(self, exposures: np.ndarray, lasting: np.ndarray, lean: np.ndarray) -> np.ndarray:
         """``a' R a`` for each row ``a``, without making any ``R``."""
-        common, rest = self._loadings
+        common, rest = self._loadings(lasting, lean)
         apart = exposures * rest
         scaled = apart * self._rest_scales
         before = _dots(scaled @ self._sums[_LONG], scaled) * self._carried[_LONG, :, 0]
         within = _dots((scaled @ self.shocks.T) ** 2, self._faded[_LONG])
-        partial = self._long_weights @ (before + within - _dots(scaled, self._shared[_LONG]) ** 2)
+        explained = _dots(scaled, self._shared[_LONG]) ** 2
+        partial = _shares(lasting[_LONG]) @ (before + within - explained)
         alone = _dots(apart, apart)
         return _dots(exposures, common) ** 2 + partial + self._doubt * (alone - partial)
 
-    def matrix(self, day: int) -> np.ndarray:
+    def matrix(self, day: int, lasting: np.ndarray, lean: np.ndarray) -> np.ndarray:
         """``R`` on one of the block's days."""
-        common, rest = (each[day] for each in self._loadings)
+        common, rest = (each[day] for each in self._loadings(lasting, lean))
         found = np.outer(common, common)
-        weights = (1 - self._doubt[day]) * self._long_weights
+        weights = (1 - self._doubt[day]) * _shares(lasting[_LONG])
         memories = range(len(_DECAYS))[_LONG]
         for memory, weight, scales in zip(memories, weights, self._rest_scales, strict=True):
             sums = self.sums(memory, day)
@@ -181,10 +205,6 @@ class _Block:
         """The faded sums of the products of each pair's shocks, up to one of the block's days."""
         within = (self.shocks.T * self._faded[memory, day]) @ self.shocks
         return self._carried[memory, day] * self._sums[memory] + within
-
-    @cached_property
-    def _long_weights(self) -> np.ndarray:
-        return self._lasting[_LONG] / self._lasting[_LONG].sum()
 
     @cached_property
     def _squares(self) -> np.ndarray:
@@ -206,14 +226,20 @@ class _Block:
         return 1 / np.sqrt(np.maximum(squares - self._shared[_LONG] ** 2, _TINY * squares))
 
     @cached_property
-    def _loadings(self) -> tuple[np.ndarray, np.ndarray]:
+    def _with_the_common_move(self) -> np.ndarray:
+        return self._shared / np.sqrt(self._squares)
+
+    def _loadings(self, lasting: np.ndarray, lean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """``b`` and ``sqrt(1 - b**2)``."""
-        each = self._shared / np.sqrt(self._squares)
-        common = np.tensordot(self._lasting / self._lasting.sum(), each, 1)
+        common = np.tensordot(_shares(lasting), self._with_the_common_move, 1)
         rest = np.maximum(1 - common**2, _TINY)
-        common *= np.sqrt(self._lean)[:, None]
+        common *= np.sqrt(lean[self.rows])[:, None]
         whole = common**2 + rest
         return common / np.sqrt(whole), np.sqrt(rest / whole)
+
+
+def _shares(weights: np.ndarray) -> np.ndarray:
+    return weights / weights.sum()
 
 
 def _dots(one: np.ndarray, other: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from _regimes_base.plain_text import function_name
 from _regimes_base.series import price_table
 
 from ._detection import Detection, Detector
-from ._registry import DETECTORS, make_detector
+from ._registry import DETECTORS, is_built_in, make_detector
 
 MAX_REGIMES = 50
 
@@ -137,7 +137,7 @@ def as_detector(thing: Any, *, hindsight: bool = False) -> Detector:
         thing = thing()
     if isinstance(thing, CustomDetector):
         return replace(thing, hindsight=True) if hindsight else thing
-    if type(thing) in DETECTORS.values():
+    if is_built_in(thing):
         return thing
     return CustomDetector(thing, hindsight=hindsight)
 

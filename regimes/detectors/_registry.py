@@ -24,6 +24,11 @@ DETECTORS: dict[str, type[Detector]] = {
 USUAL_DETECTORS = {name: kind for name, kind in DETECTORS.items() if kind is not GARCHDetector}
 
 
+def is_built_in(detector: object) -> bool:
+    """A user's subclass is not: it may look ahead, or not reach another process."""
+    return type(detector) in DETECTORS.values()
+
+
 def make_detector(name: str, **options: Any) -> Detector:
     """The detector called "quantile", "hmm", "jump", "garch" or "trend", with these settings.
 

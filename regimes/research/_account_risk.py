@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import pandas as pd
 
 from _regimes_base.results import Result
-from _regimes_base.series import periods_per_year, week_and_month
+from _regimes_base.series import periods_per_year, usual_horizons, week_and_month
 from _regimes_base.wording import bar_name
 from regimes.data import Market
 from regimes.forecasts import Forecast
@@ -108,14 +108,15 @@ class AccountRisk(Result):
         horizons: tuple[int, ...] = (),
         variances: Mapping[str, pd.DataFrame] | None = None,
     ) -> Self:
-        """By default over a bar. Symbols whose ``variances`` are known are not forecast again."""
+        """By default over a bar and a week. Symbols with ``variances`` are not forecast again."""
+        panel = held.panel or Panel.of({name: each.prices for name, each in held.markets.items()})
         contexts = {symbol: context_of(market) for symbol, market in held.markets.items()}
         indices = (each.market for each in contexts.values() if each.market is not None)
         risk = portfolio_risk(
-            held.panel or {symbol: market.prices for symbol, market in held.markets.items()},
+            panel,
             held.weights,
             partial(_in_own_context, contexts),
-            horizons or (1,),
+            horizons or usual_horizons(panel.periods_per_year)[:2],
             method.evaluate_from,
             next(indices, None),
             variances,
@@ -129,7 +130,7 @@ class AccountRisk(Result):
     @property
     def usual_horizons(self) -> tuple[int, ...]:
         """A bar, a week and a month."""
-        return tuple(dict.fromkeys((1, *week_and_month(self.periods_per_year))))
+        return usual_horizons(self.periods_per_year)
 
     @property
     def notices(self) -> tuple[str, ...]:

@@ -16,7 +16,7 @@ from _regimes_base.plain_text import function_name
 from _regimes_base.wording import capitalised, rule_name
 from regimes.data import Market
 from regimes.detectors import Detection
-from strategies.portfolios import weigh
+from strategies.portfolios import Panel, weigh
 from strategies.rules import DecidedPositions
 
 from ._context import context_of
@@ -68,7 +68,7 @@ def trade_portfolio(
     """The portfolio of those markets that the strategy can run on, from its first order."""
     description = _description(strategy, plan, inputs)
     if (given := _weights_as_given(strategy, plan, inputs)) is not None:
-        account = _account(strategy, plan, inputs.markets, given)
+        account = _account(strategy, plan, _panel(inputs), given)
         causalities: tuple[Causality, Causality] = "built in", account.causality
         return TradedPortfolio(account, plan, description, inputs, None, *causalities)
     has_leader = bool(plan.regime_of or plan.weights_by_regime) and strategy.needs_regimes
@@ -83,8 +83,9 @@ def trade_portfolio(
         weighting = _weights_in_regimes(plan.weights_by_regime, labels, failures)
     elif isinstance(plan.weights, dict):
         weighting = _without(failures, plan.weights)
+    panel = _panel(inputs)
     weights = weigh(
-        {symbol: market.prices for symbol, market in inputs.markets.items()},
+        panel,
         {symbol: _once_labelled(signals) for symbol, (signals, _) in each.items()},
         weighting=weighting,
         target_volatility=plan.target_volatility,
@@ -95,7 +96,7 @@ def trade_portfolio(
         volatility={symbol: risk for symbol, (_, risk) in each.items() if risk is not None} or None,
     )
     return TradedPortfolio(
-        _account(strategy, plan, inputs.markets, weights),
+        _account(strategy, plan, panel, weights),
         plan,
         description,
         inputs,
@@ -148,11 +149,15 @@ def _without(failures: Mapping[str, str], weights: Mapping[str, Any]) -> dict[st
     return {name: weight for name, weight in weights.items() if name not in failures}
 
 
+def _panel(inputs: Inputs) -> Panel:
+    return Panel.of({symbol: market.prices for symbol, market in inputs.markets.items()})
+
+
 def _account(
-    strategy: Strategy, plan: PortfolioPlan, markets: Mapping[str, Market], weights: object
+    strategy: Strategy, plan: PortfolioPlan, panel: Panel, weights: object
 ) -> strategies.Portfolio:
     return strategies.portfolio(
-        {symbol: market.prices for symbol, market in markets.items()},
+        panel,
         weights,
         terms=strategy.terms,
         rebalance=plan.rebalance,

@@ -15,7 +15,8 @@ from _regimes_base.checks import whole_number
 from _regimes_base.declared import DeclaredSeries, with_declared, with_series
 from _regimes_base.series import price_table
 from regimes.data import Market
-from regimes.detectors import DETECTORS, Detector, as_detector
+from regimes.detectors import Detector, as_detector
+from regimes.detectors._registry import is_built_in
 from regimes.forecasts.questions import Answer, Asking, OwnFunction, Question, require_features
 
 from ._inputs import Inputs
@@ -111,7 +112,7 @@ def with_answers(
             raise SettingsError(f"The forecast {name!r}: {error}") from error
     work = partial(_answers_of, questions, detector, method, inputs.n_sources * len(questions))
     is_own = any(question.own_code for question in questions.values())
-    is_own |= type(detector) not in DETECTORS.values()
+    is_own |= not is_built_in(detector)
     answers, failures = inputs.each(work, None if is_own else workers)
     markets = {
         symbol: _with_columns(inputs.markets[symbol], own) for symbol, own in answers.items()

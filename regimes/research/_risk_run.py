@@ -7,9 +7,10 @@ from typing import NamedTuple
 import pandas as pd
 
 from _regimes_base.causality import Causality, weakest
-from _regimes_base.series import periods_per_year, price_table, week_and_month
+from _regimes_base.series import periods_per_year, price_table, usual_horizons
 from regimes.data import Market
-from regimes.detectors import DETECTORS, Detector, detector_name
+from regimes.detectors import Detector, detector_name
+from regimes.detectors._registry import is_built_in
 from regimes.forecasts.risk import RiskForecast, risk_in_context
 
 from ._account_risk import CRISES, AccountRisk, HeldWeights, ReplayedPeriod
@@ -51,7 +52,7 @@ def risk_document(
 ) -> Document:
     """The tables of each market and, if anything is ``held``, those of the account."""
     method, detector = question.method, question.detector
-    is_ours = detector is None or type(detector) in DETECTORS.values()
+    is_ours = detector is None or is_built_in(detector)
     done, failures = inputs.each(partial(_of_market, question), workers if is_ours else None)
     labels = weakest(*(each.label_causality for each in done.values()))
     settings = {
@@ -75,7 +76,7 @@ def risk_document(
 
 def _of_market(question: RiskQuestion, market: Market) -> _SymbolRisk:
     prices, symbol, method = price_table(market.prices), market.name, question.method
-    usual = (1, *week_and_month(periods_per_year(prices.index)))
+    usual = usual_horizons(periods_per_year(prices.index))
     horizons = tuple(dict.fromkeys(question.horizons or usual))
     risk = risk_in_context(prices, horizons, context_of(market), method.evaluate_from)
     found = question.detector and question.detector.detect(market.prices)

@@ -12,7 +12,8 @@ import pandas as pd
 import strategies
 from _regimes_base.causality import Causality, LookAheadError, weakest
 from regimes.data import Market
-from regimes.detectors import DETECTORS, CustomDetector, Detection, Detector
+from regimes.detectors import CustomDetector, Detection, Detector
+from regimes.detectors._registry import is_built_in
 from strategies.rules import DecidedPositions, OwnRule
 
 from ._context import context_of
@@ -127,7 +128,7 @@ class Strategy:
         """Whether it may run in another process. A user's code may keep state, or need this one."""
         rules = *self.policy.rules, *self.tested.values()
         is_own = any(isinstance(rule, OwnRule) for rule in rules)
-        return type(self.detector) in DETECTORS.values() and not is_own
+        return is_built_in(self.detector) and not is_own
 
     def named_rules(self, labels: pd.Series) -> dict[str, RuleOrByRegime]:
         """The rules that are tested, and the one that is traded if the user chose it."""

@@ -17,7 +17,7 @@ from _regimes_base.alignment import first_row
 from _regimes_base.bars import require_real_opens
 from _regimes_base.causality import Causality, weakest
 from _regimes_base.results import Result
-from _regimes_base.series import periods_per_year, price_table, week_and_month
+from _regimes_base.series import periods_per_year, price_table, usual_horizons, week_and_month
 from _regimes_base.wording import bar_name
 from regimes.data import Market
 from regimes.data._series import is_behind
@@ -266,7 +266,7 @@ class SymbolStudy(Result):
     def risk(self) -> RiskForecast | None:
         """Volatility and losses a bar, a week and a month ahead; None in the first weeks."""
         prices, since = price_table(self.market.prices), self.method.evaluate_from
-        horizons = tuple(dict.fromkeys((1, self.week, self.month)))
+        horizons = usual_horizons(self.periods_per_year)
         try:
             return risk_in_context(prices, horizons, context_of(self.market), since)
         except TooShortError:

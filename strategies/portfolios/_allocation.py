@@ -135,7 +135,7 @@ def _positions(
 
 
 def weigh(
-    prices: ManyPrices | Panel,
+    prices: ManyPrices,
     decided: Mapping[Any, DecidedPositions],
     *,
     weighting: Weighting = "equal",
@@ -152,7 +152,7 @@ def weigh(
     symbol has no part of the portfolio, and the others divide it. Fixed weights in
     ``weighting`` may be a Series for each symbol, on its own dates too.
     """
-    panel = prices if isinstance(prices, Panel) else Panel.of(prices)
+    panel = Panel.of(prices)
     positions = panel.on_all_dates({symbol: own.positions for symbol, own in decided.items()})
     if not isinstance(weighting, Mapping):
         weighting = known_name("weighting", weighting, WEIGHTINGS)

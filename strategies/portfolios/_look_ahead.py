@@ -56,13 +56,13 @@ def own_weights(
     return made, "unchecked" if knows_other_days else causality
 
 
-def _on_dates(prices: ManyPrices, shift: pd.Timedelta) -> ManyPrices:
+def _on_dates(prices: pd.DataFrame | Mapping[Any, pd.DataFrame], shift: pd.Timedelta) -> ManyPrices:
     if isinstance(prices, Mapping):
         return {symbol: bars.shift(freq=shift) for symbol, bars in prices.items()}
     return prices.shift(freq=shift)
 
 
-def _altered(panel: Panel, factors: np.ndarray) -> ManyPrices:
+def _altered(panel: Panel, factors: np.ndarray) -> pd.DataFrame | dict[Any, pd.DataFrame]:
     """A copy of the prices as far as ``factors`` go, times a power of them for each symbol."""
     powers, given = np.linspace(1, -1, len(panel.symbols)) + 0.1, panel.as_given()
     if isinstance(given, pd.DataFrame):

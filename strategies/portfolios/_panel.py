@@ -23,7 +23,7 @@ from strategies.engine._years import Timeline
 
 from ._slow_symbols import new_dates, redated
 
-ManyPrices: TypeAlias = pd.DataFrame | pd.Series | Mapping[Any, Prices]
+ManyPrices: TypeAlias = "pd.DataFrame | pd.Series | Mapping[Any, Prices] | Panel"
 
 _LONGEST_HOLIDAY = 14.5 / 365  # in years: ten trading days; the Chinese New Year takes up to eight
 _BAR_ROLES = {"open", "high", "low", "close"}
@@ -53,6 +53,8 @@ class Panel:
         cls, prices: ManyPrices, periods: float | None = None, series: DeclaredSeries | None = None
     ) -> Self:
         """From a table with a column of closes for each symbol, or each symbol's bars by name."""
+        if isinstance(prices, cls):
+            return prices
         given = _by_symbol(prices)
         notices = unconverted_notice(given) if isinstance(given, Mapping) else ()
         if isinstance(given, Mapping) or series is not None:

@@ -109,3 +109,17 @@ def test_weekends_count_until_a_symbol_takes_them_off():
     closes = pd.DataFrame(1.0, pd.date_range("2024-01-01", periods=21), ["coin", "stock"])
     closes.loc[(closes.index.day_of_week > 4) | (closes.index.day < 8), "stock"] = np.nan
     assert closes.index[~shared_days(closes)].day.tolist() == [13, 14, 20, 21]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_horizons_that_are_walked_together_have_the_figures_of_each_alone(seed):
+    closes = ragged(seed)
+    if seed % 2:
+        closes = closes.assign(early=closes[0].shift())
+    shocks, exposures = Shocks(closes), np.random.default_rng(seed).normal(size=closes.shape)
+    day = CorrelationWalk(shocks, 1)
+    week = CorrelationWalk(shocks, 5, beside=[day])
+    together = CorrelationWalk.in_step({day: exposures, week: 2 * exposures}, True)
+    assert np.array_equal(together[0], CorrelationWalk(shocks, 1).volatilities(exposures))
+    assert np.array_equal(together[1], CorrelationWalk(shocks, 5).volatilities(2 * exposures))
+    assert np.array_equal(week.matrix(200), CorrelationWalk(shocks, 5).matrix(200))

@@ -86,10 +86,18 @@ class Members:
         return self._variances[horizon]
 
     def correlations(self, horizon: int) -> CorrelationWalk:
-        """Those of the latest horizon are kept."""
+        """Those of the forecast's own horizons are kept, and of the latest other one."""
         if horizon not in self._correlations:
-            self._correlations = {horizon: CorrelationWalk(self.shocks, horizon)}
+            kept = {bars: own for bars, own in self._correlations.items() if bars in self._horizons}
+            walk = CorrelationWalk(self.shocks, horizon, beside=kept.values())
+            self._correlations = kept | {horizon: walk}
         return self._correlations[horizon]
+
+    def portfolio_variances(self, weights: np.ndarray, horizon: int) -> dict[int, np.ndarray]:
+        """Those of each close's ``weights``. One of the forecast's own horizons brings the rest."""
+        wanted = self._horizons if horizon in self._horizons else (horizon,)
+        exposures = {self.correlations(bars): self.exposures(weights, bars) for bars in wanted}
+        return dict(zip(wanted, CorrelationWalk.in_step(exposures, self.trading) ** 2, strict=True))
 
     def exposures(self, weights: np.ndarray, horizon: int) -> np.ndarray:
         """The ``weights`` of each close times the volatilities over the horizon.

@@ -162,7 +162,7 @@ class PortfolioRisk(RiskForecast):
 
 
 def portfolio_risk(
-    prices: ManyPrices | Panel,
+    prices: ManyPrices,
     weights: GivenWeights,
     forecast: OneMarket,
     horizons: tuple[int, ...],
@@ -171,8 +171,7 @@ def portfolio_risk(
     known: Mapping[Any, pd.DataFrame] | None = None,
 ) -> PortfolioRisk:
     """The risk of ``weights``, with each symbol's variance from ``forecast`` unless ``known``."""
-    panel = prices if isinstance(prices, Panel) else Panel.of(prices)
-    members = Members(panel, forecast, horizons, known)
+    members = Members(Panel.of(prices), forecast, horizons, known)
     risk = PortfolioRisk.of(members, weights, horizons, evaluate_from, market)
     members.variances(horizons[0])  # so that a symbol's bad input is refused now
     return risk

@@ -90,10 +90,8 @@ class PortfolioModel:
     def variances(self, horizon: int) -> dict[str, np.ndarray]:
         if horizon not in self._variances:
             members = self.history.members
-            exposures = members.exposures(self.history.weights, horizon)
-            volatilities = members.correlations(horizon).volatilities(exposures, members.trading)
-            self._variances[horizon] = volatilities[self.history.skipped :] ** 2
-        return {HOLDINGS: self._variances[horizon]}
+            self._variances |= members.portfolio_variances(self.history.weights, horizon)
+        return {HOLDINGS: self._variances[horizon][self.history.skipped :]}
 
     def fallbacks(self) -> tuple[()]:
         """Each holding's forecast has fallen back already."""

@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from regimes.detectors import DETECTORS, CustomDetector, Detection, Detector
+from regimes.detectors import CustomDetector, Detection, Detector
+from regimes.detectors._registry import is_built_in
 from strategies import Rule, Terms
 from strategies.engine import Floats
 from strategies.rules import OwnRule, decide
@@ -24,7 +25,7 @@ class Labeller(NamedTuple):
     @property
     def is_built_in(self) -> bool:
         """Whether it is neither a user's code nor a user's labels."""
-        return type(self.detector) in DETECTORS.values()
+        return is_built_in(self.detector)
 
     @property
     def is_own(self) -> bool:

@@ -94,7 +94,8 @@ def _print_orders(document: Document, account: Row) -> None:
     new, earlier = document.rows("orders"), document.rows("earlier_orders")
     say("What to do", "bold")
     _list_orders(new, account["currency"])
-    if any(map(orders.is_past, new)):
+    delay = document.settings["delay"]
+    if not delay and any(map(orders.is_past, new)):
         say(orders.CLOSE_IS_PAST, indent=2)
     if not new:
         if account["cash_after"] is None or account["equity"]:  # or else a notice says why
@@ -111,6 +112,9 @@ def _print_orders(document: Document, account: Row) -> None:
     if earlier:
         say(orders.NOT_NEW, indent=2)
         _list_orders(earlier, account["currency"], "dim")
+    free = [row for row in document.rows("today") if row["symbol"] not in obstacles]
+    if not account["is_halted"] and (ahead := positions.decided_ahead(free, delay)):
+        _say_plainly(ahead, indent=2)
     say("")
 
 

@@ -145,6 +145,7 @@ def _today(
         **({"paper_trades": result.papers.get(symbol)} if result.papers else {}),
         "position": position,
         "target": own.target,
+        "decided": own.decided,
         "trade": trade,
         "fill": study.strategy.terms.fill,
         "position_rule": own.rule,

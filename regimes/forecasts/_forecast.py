@@ -74,9 +74,9 @@ class Forecast(Result):
         """The score at each close that has one; see :meth:`Scoring.scores`."""
         history = (self.values, self.baselines, self.outcomes)
         scores = self.scoring.scores(*(each.to_numpy(np.float64) for each in history))
-        scored = np.isfinite(scores)
-        scored[: self.first_scored] = False
-        return pd.Series(scores[scored], self.values.index[scored], name="score")
+        scores[: self.first_scored] = np.nan
+        rows = np.flatnonzero(np.isfinite(scores))
+        return pd.Series(scores[rows], self.values.index.take(rows), name="score", copy=False)
 
     @property
     def score(self) -> Estimate:

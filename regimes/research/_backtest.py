@@ -101,7 +101,8 @@ def portfolio_document(
     tables["verdict"] = pd.DataFrame(
         [account_row(test, test.p_edge, strategy.about | traded.about)]
     )
-    tables["symbols"] = account.by_symbol().join(account.next_order).reset_index()
+    order = account.next_order.assign(closes_early=account.closes_early)
+    tables["symbols"] = account.by_symbol().join(order).reset_index()
     flows = pd.DataFrame({"turnover": account.turnover, "interest": account.interest})
     tables["daily"] = tables["daily"].join(
         flows.join(account.weights.add_prefix("weight_")), "date"

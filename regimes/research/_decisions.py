@@ -27,8 +27,8 @@ class Decision:
     ----------
     positions
         What was held from each close, after the delay. In a portfolio, the symbol's weights.
-    held, target
-        The order that is now due, as the account's ``next_order`` has it.
+    held, target, decided
+        The order that is now due, and the last close's decision, as in ``next_order``.
     rule
         The rule behind that order; None if the default strategy has no edge to trade.
     returns
@@ -43,6 +43,7 @@ class Decision:
     positions: pd.Series
     held: float
     target: float
+    decided: float
     rule: str | None
     returns: pd.Series
     rule_causality: Causality
@@ -108,6 +109,7 @@ def decide_together(strategy: Strategy, traded: TradedPortfolio) -> Decisions:
             account.weights[symbol],
             order.held,
             order.target,
+            order.decided,
             "the portfolio",
             account.returns,
             traded.rule_causality,
@@ -126,7 +128,7 @@ def _decide_one(part: SymbolStudy) -> Decision:
     if part.strategy.is_default and not signals.positions.to_numpy().any():  # as most are
         flat = signals.positions.iloc[part.first :]
         return Decision(
-            flat, 0.0, 0.0, signals.rule, flat.iloc[1:], causality, in_force=signals.in_force
+            flat, 0.0, 0.0, 0.0, signals.rule, flat.iloc[1:], causality, in_force=signals.in_force
         )
     account = part.backtest
     order = account.next_order.iloc[0]
@@ -134,6 +136,7 @@ def _decide_one(part: SymbolStudy) -> Decision:
         account.positions,
         float(order["held"]),
         float(order["target"]),
+        float(order["decided"]),
         signals.rule,
         account.returns,
         causality,

@@ -20,7 +20,7 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 _TRIED_HERE = 3  # the first also loads the kernels, which a fork then inherits
-_WORTH_A_FORK, _WORTH_A_START = 0.5, 5.0  # seconds of work
+_WORTH_A_FORK, _WORTH_A_START = 0.25, 5.0  # seconds of work
 _BATCH_SECONDS = 0.1
 _BATCHES_ON_A_CLUSTER, _LARGEST_BATCH = 64, 16
 _SYMBOLS_A_DRAWER = 5  # whose charts repay one more import of matplotlib

@@ -49,6 +49,18 @@ def test_with_no_rule_only_an_edge_is_traded(job):
     assert (row["verdict"], row["position"]) == ("edge", -1 if rose else 1)
 
 
+def test_a_delayed_trade_is_told_before_its_close(job):
+    options = "--rule mean-reversion --delay 1"
+    rose = NOISE["close"].diff() >= 0
+    last = np.flatnonzero(rose != rose.shift())[-2]
+    assert today(job, NOISE[: last + 1], options)["decided"] == (-1 if rose.iloc[last] else 1)
+    side = "short" if rose.iloc[last] else "long"
+    told = f"what to hold from the next close: x {side} 100%"
+    assert told in " ".join(job.run(f"today x.csv {options}").stdout.split())
+    assert today(job, NOISE[: last + 2], options)["position"] == (-1 if rose.iloc[last] else 1)
+    assert "of the delay" not in job.run("today x.csv --rule mean-reversion").stdout
+
+
 def test_with_no_rule_and_no_edge_nothing_is_traded(job):
     row = today(job, NOISE)
     assert (row["verdict"], row["position"], row["trade"]) == ("none", 0, 0)

@@ -57,6 +57,20 @@ def test_a_late_portfolio_holds_the_order_that_is_due(job):
     assert shown["position"] == today["position"] != 0
 
 
+def test_the_page_knows_that_an_earlier_market_waits_for_its_next_close(job):
+    job.save(PLANTED[-600:])
+    PLANTED[:600].set_axis(PLANTED.index[-600:]).rename_axis("date").to_csv("y.csv")
+    Path("job.toml").write_text(
+        "sources = ['x.csv', 'y.csv']\nn_paths = 100\n[closes_at]\nx = '21:00'\ny = '06:00'\n"
+        "[portfolio]\nweights = { x = 0.5, y = 0.5 }"
+    )
+    waits = {row["symbol"]: row["waits"] for row in job.json("today --config job.toml")["orders"]}
+    assert waits == {"x": False, "y": True}
+    assert job.run("report --config job.toml").exit_code == 0
+    assert "Make 1 trade as soon as you can" in page()
+    assert "Trade y at its first close after" in page()
+
+
 def test_an_edge_that_borrowing_eats_is_not_traded(job):
     job.save(PLANTED)
     today, shown = both(job, f"{ALWAYS_HIGH}[backtest]\nborrow_rate = 0.01")

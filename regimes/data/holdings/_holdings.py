@@ -273,7 +273,7 @@ def _left_out_notice(lines: list[Position]) -> str:
 
     more = f" and {len(lines) - _MOST_NAMED:,} more" if len(lines) > _MOST_NAMED else ""
     named = "; ".join(map(described, lines[:_MOST_NAMED]))
-    advice = " Give a line with no ticker one in names." * any(
+    advice = " To trade a line that has no ticker, give it one in names." * any(
         line.kind is Kind.NO_TICKER for line in lines
     )
     return f"Left out {counted(len(lines), 'line')}: {named}{more}.{advice}"

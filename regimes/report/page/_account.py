@@ -102,13 +102,16 @@ class AccountView:
         if not self.n_orders:
             return "No trade is due."
         invested = any(line.target for line in self.lines)
-        when = orders.when(
-            {"waits": False, "fill": fill, "as_of": self._last_day, "target": invested}
-        )
-        return (
-            f"Make {count(self.n_orders, 'trade')} {when}. Weights and trades are percentages of "
-            "the portfolio's equity."
-        )
+        due = {"fill": fill, "as_of": self._last_day, "target": invested}
+        ordered = [line.name for line in self.lines if line.order]
+        waiting = [name for name in ordered if fill == "close" and name in self._too_early]
+        said = []
+        if n_now := len(ordered) - len(waiting):
+            said.append(f"Make {count(n_now, 'trade')} {orders.when(due | {'waits': False})}.")
+        if waiting:
+            each = "each of " * (len(waiting) > 1)
+            said.append(f"Trade {each}{listed(waiting)} {orders.when(due | {'waits': True})}.")
+        return " ".join([*said, "Weights and trades are percentages of the portfolio's equity."])
 
     @property
     def after_orders(self) -> str:
@@ -122,9 +125,16 @@ class AccountView:
         limit = f"the {tail(after['tail'])} value at risk over {span}"
         return f"After the orders, {limit} is {loss}{part}."
 
-    @property
+    @cached_property
     def _last_day(self) -> str:
         return f"{max(row['as_of'].date() for row in self.tables['today'])}"
+
+    @cached_property
+    def _too_early(self) -> set[str]:
+        """The symbols whose last close came before that of another, on that day or earlier."""
+        early = {row["symbol"] for row in self.tables["portfolio_symbols"] if row["closes_early"]}
+        days = {row["symbol"]: f"{row['as_of'].date()}" for row in self.tables["today"]}
+        return early | {symbol for symbol, day in days.items() if day < self._last_day}
 
     def _what_to_place(self) -> str:
         due = self.tables.get("account_orders")

@@ -7,6 +7,7 @@ import numpy as np
 from regimes.research._document import Row
 
 from ._formats import capitalised, listed
+from ._positions import AT_A_CLOSE
 
 FIRST_RUN = (
     "This is the job's first run, so it takes the account to be in cash. If you hold any of these "
@@ -63,7 +64,7 @@ def when(order: Row) -> str:
 
 def is_past(order: Row) -> bool:
     """Whether the backtest filled an order at the close after which it was given."""
-    return order["fill"] in ("close", "overnight") and not order["waits"]
+    return order["fill"] in AT_A_CLOSE and not order["waits"]
 
 
 def order(row: Row, currency: str | None) -> str:

@@ -10,6 +10,8 @@ from regimes.research._document import Row
 
 from ._formats import VERDICTS, count, listed, price, rule_name, signed
 
+AT_A_CLOSE = ("close", "overnight")  # the fills that have passed by the evening
+
 _KEPT = (
     "The default strategy took this rule up when its edge was clear, and keeps it until the edge "
     "has clearly weakened."
@@ -47,6 +49,23 @@ def position(today: Row, is_chosen: bool) -> str:
             "looks at the evidence again and again, so it asks for more than one verdict does."
         )
     return f"{what}, as no rule has an edge in this regime."
+
+
+def decided_ahead(today: Sequence[Row], delay: int) -> str:
+    """What a ``delay`` has yet to trade at a close, in time for an order to reach that close."""
+    each = [
+        f"{row['symbol']} {holding(row['decided'])}"
+        for row in today
+        if row["fill"] in AT_A_CLOSE and (delay > 1 or not is_same(row["decided"], row["target"]))
+    ]
+    if not (delay and each):
+        return ""
+    when = "the next close" if delay == 1 else f"the close {count(delay, today[0]['bar'])} from now"
+    return (
+        f"Because of the delay, it is already decided what to hold from {when}: {listed(each)}. "
+        "To get that price, trade at that close. Its evening's order repeats the trade, so do not "
+        "place both."
+    )
 
 
 def record(account: Row, bar: str) -> str:

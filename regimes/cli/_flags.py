@@ -53,6 +53,7 @@ ORDERS = {
     **HOLDINGS,
     "min_trade": _flag(float, "Give no order that is worth less than this.", "AMOUNT"),
     "fractions": _switch("--fractions", "Allow orders for a fraction of a share."),
+    "out": _flag(Path, "The folder for orders.csv; regimes-output by default.", "DIR"),
 }
 TRADING = {
     "detector": _flag(

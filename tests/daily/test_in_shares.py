@@ -54,6 +54,11 @@ def test_the_orders_are_the_targets_less_the_file_with_sales_first(account):
     assert written["order"].tolist() == [1, 2]
 
 
+def test_the_flag_names_the_folder_of_the_orders(account):
+    assert account.run("today --config job.toml --out tonight").exit_code == 0
+    assert pd.read_csv("tonight/orders.csv")["symbol"].tolist() == ["BBB", "AAA"]
+
+
 def test_a_rerun_orders_nothing_and_keeps_the_file_of_orders(account):
     assert orders(account)
     written = Path("orders.csv").read_text()

@@ -162,3 +162,10 @@ def test_a_chance_of_flat_is_not_a_chance_of_down(prices):
     for forecast in (odds, np.full(len(prices), 0.6)):
         table = regimes.trade_forecasts(prices, forecast)
         assert table.loc["forecast"].equals(table.loc["buy and hold"])
+
+
+def test_a_source_that_cannot_be_read_still_counts_among_the_tests(tmp_path):
+    prices = regimes.sample_prices()["S&P 500"]
+    edges = regimes.study({"A": prices, "B": tmp_path / "lost.csv"}).edges
+    alone = regimes.study({"A": prices}).edges
+    assert edges["p_adjusted"].min() == pytest.approx(2 * alone["p_adjusted"].min())

@@ -21,21 +21,27 @@ def csv_text(table: pd.DataFrame) -> str:
 
     It is what ``to_csv`` writes, which takes ten times as long on a universe's daily results.
     """
+    return b"".join(csv_parts(table)).decode()
+
+
+def csv_parts(table: pd.DataFrame) -> list[bytes]:
+    """`csv_text` as UTF-8 in pieces, so that a large file is in memory only once."""
     columns = [
         column.to_numpy() if column.dtype == np.float64 else _cells(column)
         for _, column in table.items()
     ]
     lines = map_threads(partial(_lines, columns), chunks(len(table), _ROWS_A_TASK))
-    return "\n".join([",".join(map(_cell, table.columns)), *lines, ""])
+    return [encoded(",".join(map(_cell, table.columns)) + "\n"), *lines]
 
 
-def _lines(columns: list[np.ndarray | pa.Array], rows: slice) -> str:
+def _lines(columns: list[np.ndarray | pa.Array], rows: slice) -> bytes:
     cells = (
         _numbers(each[rows]) if isinstance(each, np.ndarray) else each[rows].dictionary_decode()
         for each in columns
     )
     lines = pc.binary_join_element_wise(*cells, ",", null_handling="replace")
-    return pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_py()
+    text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0]
+    return text.as_buffer().to_pybytes() + b"\n"
 
 
 def _numbers(values: np.ndarray) -> pa.Array:

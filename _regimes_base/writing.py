@@ -17,12 +17,12 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         yield draft
 
 
-def write_together(texts: Mapping[Path, str]) -> None:
-    """Write each text as UTF-8. No file is replaced until all the new ones are on disk."""
+def write_together(texts: Mapping[Path, str | Iterable[bytes]]) -> None:
+    """Write each text as UTF-8, or its pieces. No file is replaced until all are on disk."""
     with _drafts(list(texts)) as drafts:
         for draft, (path, text) in zip(drafts, texts.items(), strict=True):
-            with _blaming(path):
-                draft.write_bytes(encoded(text))
+            with _blaming(path), draft.open("wb") as file:
+                file.writelines([encoded(text)] if isinstance(text, str) else text)
 
 
 def encoded(text: str) -> bytes:

@@ -3,15 +3,15 @@
 import json
 import math
 from collections.abc import Callable, Iterable, Mapping
-from hashlib import sha256
+from hashlib import file_digest, sha256
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from _regimes_base.csv_text import csv_text
-from _regimes_base.writing import check_outputs, encoded, write_together
+from _regimes_base.csv_text import csv_parts
+from _regimes_base.writing import check_outputs, write_together
 from regimes.research._document import Document, Row
 from regimes.research.sections._all import TABLES
 
@@ -26,8 +26,8 @@ def save_study(
     """Write the page, ``results.json`` and each table as CSV. The page may still be drawing."""
     files = _csv_files(document, "{}.csv")
     check_outputs((folder / name for name in files), inputs)
-    files |= {"results.json": json_text(document), "report.html": page()}
-    write_together({folder / name: text for name, text in files.items()})
+    texts = {"results.json": json_text(document), "report.html": page()}
+    write_together({folder / name: text for name, text in (files | texts).items()})
 
 
 def backtest_files(tables: Iterable[str]) -> list[str]:
@@ -38,13 +38,20 @@ def backtest_files(tables: Iterable[str]) -> list[str]:
 def save_backtest(document: Document, folder: Path) -> None:
     """Write each table as CSV, and all but the daily one in ``backtest.json``."""
     files = _csv_files(document, "backtest_{}.csv")
-    hashes = {name: sha256(encoded(text)).hexdigest() for name, text in files.items()}
+    hashes = {name: _digest(parts) for name, parts in files.items()}
     content = {name: part for name, part in _content(document).items() if name != "daily"}
-    files["backtest.json"] = to_json({**content, "files": hashes})
+    texts = {"backtest.json": to_json({**content, "files": hashes})}
     outdated = [path for path in _last_backtests_files(folder) if path.name not in files]
-    write_together({folder / name: text for name, text in files.items()})
+    write_together({folder / name: text for name, text in (files | texts).items()})
     for path in outdated:  # an earlier rule's table would pass for this one's
         path.unlink(missing_ok=True)
+
+
+def _digest(parts: Iterable[bytes]) -> str:
+    digest = sha256()
+    for part in parts:
+        digest.update(part)
+    return digest.hexdigest()
 
 
 def _last_backtests_files(folder: Path) -> list[Path]:
@@ -54,13 +61,18 @@ def _last_backtests_files(folder: Path) -> list[Path]:
         return [
             path
             for path in folder.glob("backtest_*.csv")
-            if path.name in hashes and sha256(path.read_bytes()).hexdigest() == hashes[path.name]
+            if path.name in hashes and _file_digest(path) == hashes[path.name]
         ]
     except (OSError, ValueError, LookupError, TypeError):
         return []
 
 
-def _csv_files(document: Document, pattern: str) -> dict[str, str]:
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return file_digest(file, sha256).hexdigest()
+
+
+def _csv_files(document: Document, pattern: str) -> dict[str, list[bytes]]:
     inputs = document.provenance["inputs"]
     return {pattern.format(name): csv(table, inputs) for name, table in document.tables.items()}
 
@@ -75,7 +87,7 @@ def with_staleness(table: pd.DataFrame, inputs: Iterable[Row]) -> pd.DataFrame:
     return table.assign(stale_data=table["symbol"].map(ages))
 
 
-def csv(table: pd.DataFrame, inputs: Iterable[Row]) -> str:
+def csv(table: pd.DataFrame, inputs: Iterable[Row]) -> list[bytes]:
     """``table`` as CSV, with each list or mapping in a cell written out as text."""
     table = with_staleness(table, inputs)
 
@@ -85,7 +97,7 @@ def csv(table: pd.DataFrame, inputs: Iterable[Row]) -> str:
         return " ".join(cell) if isinstance(cell, list) else cell
 
     nested = [name for name in table if table[name].dtype == object]
-    return csv_text(table.assign(**{name: table[name].map(flat) for name in nested}))
+    return csv_parts(table.assign(**{name: table[name].map(flat) for name in nested}))
 
 
 def json_text(document: Document) -> str:

@@ -90,7 +90,7 @@ def _walk_forward(result: Sweep, inputs: list[Row], folder: Path) -> dict[str, s
         tables = walk_forward_tables(walks)
         for name, file in _WALK_FILES.items():
             with replacing(folder / file) as draft:
-                draft.write_bytes(files.csv(tables[name], inputs).encode())
+                draft.write_bytes(b"".join(files.csv(tables[name], inputs)))
         varied = [name for name in result.settings[1:] if name in result.summary()]
         _print_walks(tables["verdict"], tables["choices"], varied, common_bar(inputs))
         wrote(folder / "walk_forward*")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from _regimes_base.checks import unknown
-from _regimes_base.csv_text import csv_text
+from _regimes_base.csv_text import csv_parts
 from _regimes_base.inference import SIGNIFICANCE
 from _regimes_base.results import Result
 from _regimes_base.series import periods_per_year
@@ -220,7 +220,7 @@ class Sweep(Result):
         check_outputs([path], self._inputs)
         with replacing(path) as draft:
             if path.suffix.lower() == ".csv":
-                draft.write_bytes(csv_text(self.table).encode())
+                draft.write_bytes(b"".join(csv_parts(self.table)))
             else:
                 table = self.table.copy(deep=False)
                 table.attrs = {"schema": FORMAT, **self.provenance}

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 
 VERDICTS = {"none": "no edge"} | {name: name for name in ("costly", "faded", "unproven", "edge")}
 
@@ -22,6 +23,12 @@ def bar_name(periods_per_year: float) -> str:
         name for usual, name in _BARS.items() if math.isclose(periods_per_year, usual, rel_tol=0.1)
     )
     return next(near, "bar")
+
+
+def shared_bar(names: Iterable[str]) -> str:
+    """What one bar of several markets is called; "bar" if they differ."""
+    distinct = set(names)
+    return distinct.pop() if len(distinct) == 1 else "bar"
 
 
 def counted(amount: float, noun: str) -> str:

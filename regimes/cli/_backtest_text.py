@@ -8,12 +8,13 @@ from _regimes_base.figures import FIGURES, heading, with_interval, written
 from regimes.report.sentences import _findings as findings
 from regimes.report.sentences import _formats as formats
 from regimes.report.sentences import _setup as setup
+from regimes.report.sentences._formats import estimate
 from regimes.report.sentences._universe import left_out
 from regimes.research._document import Document, Row
 
 from . import _verdict_text as verdicts
 from ._own_code import file_of
-from ._terminal import estimate, say, table
+from ._terminal import say, table
 
 _MOST_IN_DETAIL, _MOST_HOLDINGS = 10, 25
 _SAME_RISK = "At the\nsame risk"

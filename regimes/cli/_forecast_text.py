@@ -1,9 +1,10 @@
 """The user's own forecasts in the terminal."""
 
 from regimes.report.sentences import _questions as questions
+from regimes.report.sentences._formats import estimate
 from regimes.research._document import Row
 
-from ._terminal import estimate, say, table
+from ._terminal import say, table
 
 _MOST_EXPLAINED = 12
 _OVER_VOLATILITY = "Skill over\nvolatility alone"

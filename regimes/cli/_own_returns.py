@@ -5,13 +5,13 @@ from pathlib import Path
 import pandas as pd
 
 from regimes.data import read_returns
-from regimes.report.sentences._formats import RETURN_FIGURES, p_value
+from regimes.report.sentences._formats import RETURN_FIGURES, estimate, p_value
 from regimes.research._inputs import Inputs
 from regimes.research._own_returns import MOST_MARKETS, returns_tables
 from regimes.research._strategy import Strategy
 
 from ._settings import Settings
-from ._terminal import estimate, say, table
+from ._terminal import say, table
 
 
 def split_returns(

@@ -7,11 +7,11 @@ from _regimes_base.inference import SIGNIFICANCE
 from regimes.report.sentences import _account as account
 from regimes.report.sentences import _findings as findings
 from regimes.report.sentences import _risk as wording
-from regimes.report.sentences._formats import count, in_bars, number, p_value, signed
+from regimes.report.sentences._formats import count, estimate, in_bars, number, p_value, signed
 from regimes.research._account_risk import CRISES
 from regimes.research._document import Document, Row
 
-from ._terminal import estimate, say, table, warn
+from ._terminal import say, table, warn
 
 _MOST_HOLDINGS, _MOST_IN_DETAIL = 15, 10
 _KEY_TO_TESTS = (

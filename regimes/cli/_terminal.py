@@ -13,7 +13,6 @@ from rich.segment import Segment, Segments
 from rich.style import Style
 from rich.text import Text
 
-from _regimes_base.figures import with_interval
 from regimes.report.sentences import _formats as formats
 from regimes.research._document import Row
 
@@ -49,11 +48,6 @@ def once_each(said: Iterable[tuple[str, str]]) -> list[str]:
 def wrote(path: Path) -> None:
     """Where the output is."""
     _console().print(Text(f"Wrote {path}"), soft_wrap=True)
-
-
-def estimate(row: Row, name: str, style: str) -> str:
-    """The figure in the column ``name``, with its interval."""
-    return with_interval(row[name], row[f"{name}_low"], row[f"{name}_high"], style)
 
 
 def _console() -> Console:

@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from _regimes_base.figures import written
 from regimes.report.sentences import _formats as formats
 from regimes.report.sentences import _setup as setup
+from regimes.report.sentences._formats import estimate
 from regimes.research._document import Row
-
-from ._terminal import estimate
 
 IN_A_YEAR, CHANCE_OF_A_GAIN = "Expected\nin a year", "Chance of a\nwinning year"
 ADJUSTED_P = "Adjusted\np"

@@ -16,6 +16,7 @@ import strategies
 from _regimes_base.causality import weakest
 from _regimes_base.checks import unknown
 from _regimes_base.results import Result
+from _regimes_base.wording import shared_bar
 from _regimes_base.writing import check_outputs, write_together
 from regimes.data import Market
 from regimes.detectors import CustomDetector, Detection, detector_name
@@ -256,8 +257,7 @@ class Study(Result):
 
     @property
     def _bar(self) -> str:
-        bars = {part._bar for part in self.parts.values()}
-        return bars.pop() if len(bars) == 1 else "bar"
+        return shared_bar(part._bar for part in self.parts.values())
 
     def _printed(self) -> pd.DataFrame:
         expected = ["expected_bps", "expected_bps_low", "expected_bps_high"]

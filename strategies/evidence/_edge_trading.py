@@ -20,7 +20,7 @@ from _regimes_base.series import price_table
 from strategies._inputs import Day, Floats, Positions, Prices, first_row, labels_on
 from strategies.engine import Pricing, Terms
 from strategies.rules._builtin import mean_reversion
-from strategies.rules._decisions import decide, named_rules
+from strategies.rules._decisions import decide, rules_by_name
 
 from ._artefacts import of_early_exits
 from ._edge import RuleOnMarket, SymbolBets
@@ -178,7 +178,7 @@ def _candidates(
     if rules is None:
         reverting = mean_reversion.sides(table)
         return {"mean_reversion": reverting, "follow_through": -reverting}, "built in"
-    if not (named := named_rules(rules)):
+    if not (named := rules_by_name(rules)):
         raise ValueError("rules is empty. Leave it out for mean reversion against follow-through.")
     found = {name: decide(prices, rule, hindsight) for name, rule in named.items()}
     causality = weakest("built in", *(each.causality for each in found.values()))

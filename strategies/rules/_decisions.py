@@ -108,7 +108,7 @@ def is_rule(given: object) -> TypeGuard[str | float | Callable[..., Any]]:
     return isinstance(given, str | Real) or callable(given)
 
 
-def named_rules(rules: Mapping[Any, _Given] | Sequence[_Given]) -> dict[Any, _Given]:
+def rules_by_name(rules: Mapping[Any, _Given] | Sequence[_Given]) -> dict[Any, _Given]:
     """``rules`` by the names that they are given, or else by their own."""
     if isinstance(rules, Mapping):
         return dict(rules)

@@ -18,7 +18,7 @@ from _regimes_base.series import day_name, price_table
 from strategies._inputs import Prices, labels_on
 from strategies.engine._terms import Terms
 from strategies.rules._builtin import buy_and_hold
-from strategies.rules._decisions import as_rule, is_rule, named_rules
+from strategies.rules._decisions import as_rule, is_rule, rules_by_name
 
 from ._fan import Fan
 from ._future_rules import FutureRule, NotSimulatedError, RuleOrByRegime
@@ -223,7 +223,7 @@ def _by_name(
     rules: Mapping[Any, RuleOrByRegime] | Sequence[RuleOrByRegime] | None,
 ) -> dict[Hashable, RuleOrByRegime]:
     """Without plain buy-and-hold, and with its name left free for that."""
-    named = named_rules(_USUAL_RULES if rules is None else rules)
+    named = rules_by_name(_USUAL_RULES if rules is None else rules)
     own = named.pop(buy_and_hold.name, buy_and_hold)
     if not is_rule(own) or as_rule(own) != buy_and_hold:
         named["buy_and_hold, as you set it"] = own

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from _regimes_base.writing import replacing
+from _regimes_base.writing import write_together
 from regimes.cli import _verdict_text as verdicts
 from regimes.cli._inputs import (
     check_out,
@@ -88,9 +88,9 @@ def _walk_forward(result: Sweep, inputs: list[Row], folder: Path) -> dict[str, s
             say(f"{symbol}: {error}", "yellow")
     if walks:
         tables = walk_forward_tables(walks)
-        for name, file in _WALK_FILES.items():
-            with replacing(folder / file) as draft:
-                draft.write_bytes(b"".join(files.csv(tables[name], inputs)))
+        write_together(
+            {folder / file: files.csv(tables[name], inputs) for name, file in _WALK_FILES.items()}
+        )
         varied = [name for name in result.settings[1:] if name in result.summary()]
         _print_walks(tables["verdict"], tables["choices"], varied, common_bar(inputs))
         wrote(folder / "walk_forward*")

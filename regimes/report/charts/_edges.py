@@ -10,6 +10,7 @@ import pandas as pd
 
 from _regimes_base import charts
 from _regimes_base.causality import CAVEATS, weakest
+from _regimes_base.wording import shared_bar
 from regimes.report.sentences import _formats as formats
 from regimes.report.sentences import _setup as setup
 from regimes.report.sentences._findings import strongest
@@ -48,7 +49,7 @@ def plot_edges(edges: pd.DataFrame, bars: Mapping[str, str], ax: Axes | None) ->
     ax.scatter(shown["net_bps"], rows, c=colours, s=28, marker="x", linewidths=1.2, zorder=3)
     several_rules = edges.duplicated(["symbol", "regime"]).any()
     sizes = {bars[symbol] for symbol in shown["symbol"]}
-    bar = sizes.pop() if len(sizes) == 1 else "bar"
+    bar = shared_bar(sizes)
     symbols = shortened(shown["symbol"], 11 if several_rules else 17)
     regimes = shortened(map(str, shown["regime"]), 9)
     rules = shortened(map(formats.rule_name, shown["rule"]), 9)

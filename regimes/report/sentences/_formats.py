@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from _regimes_base import wording
-from _regimes_base.figures import written
+from _regimes_base.figures import with_interval, written
 from _regimes_base.plain_text import on_one_line as on_one_line
 from _regimes_base.plain_text import printable as printable
 from _regimes_base.wording import VERDICTS as VERDICTS
@@ -29,6 +29,11 @@ count = wording.counted
 def number(value: float | None, style: str) -> str:
     """``value`` in a format specification, or "n/a" where it is not known."""
     return written(value, style)
+
+
+def estimate(row: Row, name: str, style: str) -> str:
+    """The figure in the column ``name``, with its interval."""
+    return with_interval(row[name], row[f"{name}_low"], row[f"{name}_high"], style)
 
 
 def signed(value: float | None, style: str = ".1f") -> str:

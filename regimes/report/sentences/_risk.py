@@ -2,11 +2,10 @@
 
 import math
 
-from _regimes_base.figures import with_interval
 from _regimes_base.inference import SIGNIFICANCE
 from regimes.research._document import Row
 
-from ._formats import count
+from ._formats import count, estimate
 
 NO_FORECAST = "There is no forecast of risk in the first 15 bars of prices."
 
@@ -24,7 +23,7 @@ def in_brief(row: Row) -> str:
         return NO_FORECAST
     return (
         f"{_coming(row)} A long position has a {tail(row['tail'])} chance of losing more than "
-        f"{_with_interval(row, 'value_at_risk', '.1%')} in the next {row['bar']}."
+        f"{estimate(row, 'value_at_risk', '.1%')} in the next {row['bar']}."
     )
 
 
@@ -37,7 +36,7 @@ def record(row: Row) -> str:
 def _coming(row: Row) -> str:
     names = {row[f"{name}_bars"]: name for name in ("month", "week")}
     each = " and ".join(
-        f"{_with_interval(row, f'{name}_volatility', '.1%')} over {count(bars, row['bar'])}"
+        f"{estimate(row, f'{name}_volatility', '.1%')} over {count(bars, row['bar'])}"
         for bars, name in sorted(names.items())
     )
     return f"The volatility forecast, as a yearly rate, is {each}."
@@ -47,7 +46,7 @@ def losses(row: Row, horizon: int, bar: str) -> str:
     """The value at risk, the expected shortfall, and how often the first has been exceeded."""
     text = (
         f"Over the {next_bars(horizon, bar)}, a long position has a {tail(row['tail'])} chance of "
-        f"losing more than {_with_interval(row, 'value_at_risk', '.1%')}, its value at risk. Such "
+        f"losing more than {estimate(row, 'value_at_risk', '.1%')}, its value at risk. Such "
         f"a loss averages {row['expected_shortfall']:.1%}."
     )
     return f"{text} {breaches(row)}"
@@ -57,7 +56,7 @@ def breaches(row: Row, subject: str = "That limit") -> str:
     """The record of a value at risk."""
     if math.isnan(row["breach_rate"]):
         return f"{subject} has no record yet."
-    record = f"{subject} has been exceeded {_with_interval(row, 'breach_rate', '.1%')} of the time"
+    record = f"{subject} has been exceeded {estimate(row, 'breach_rate', '.1%')} of the time"
     return f"{record}{calibration(row, 'breach_rate')}."
 
 
@@ -87,7 +86,3 @@ def _skill(skill: float, p_value: float, horizon: int, bar: str) -> str:
         f"{'below' if skill > 0 else 'above'} that of simply taking the last "
         f"{count(21, bar)}' volatility{doubt}."
     )
-
-
-def _with_interval(row: Row, name: str, style: str) -> str:
-    return with_interval(row[name], row[f"{name}_low"], row[f"{name}_high"], style)

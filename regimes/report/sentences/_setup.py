@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from _regimes_base.wording import shared_bar
 from regimes.research._document import Row
 
 from ._formats import count, listed
@@ -33,8 +34,7 @@ _RULES = {
 
 def common_bar(inputs: Iterable[Row]) -> str:
     """What one bar of these markets is called; "bar" if they differ."""
-    names = {entry["bar"] for entry in inputs}
-    return names.pop() if len(names) == 1 else "bar"
+    return shared_bar(entry["bar"] for entry in inputs)
 
 
 def bars(bar: str) -> str:

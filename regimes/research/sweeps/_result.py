@@ -15,8 +15,8 @@ from _regimes_base.csv_text import csv_parts
 from _regimes_base.inference import SIGNIFICANCE
 from _regimes_base.results import Result
 from _regimes_base.series import periods_per_year
-from _regimes_base.wording import bar_name, never_certain
-from _regimes_base.writing import check_outputs, replacing
+from _regimes_base.wording import bar_name, never_certain, shared_bar
+from _regimes_base.writing import check_outputs, replacing, write_together
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -147,8 +147,7 @@ class Sweep(Result):
     @property
     def _bar(self) -> str:
         batches = (next(iter(market.variants)) for market in self._markets.values())
-        bars = {bar_name(periods_per_year(batch.prices.index)) for batch in batches}
-        return bars.pop() if len(bars) == 1 else "bar"
+        return shared_bar(bar_name(periods_per_year(batch.prices.index)) for batch in batches)
 
     def _printed(self) -> pd.DataFrame:
         expected = ["expected_bps", "expected_bps_low", "expected_bps_high"]
@@ -218,12 +217,12 @@ class Sweep(Result):
         if path.suffix.lower() not in (".parquet", ".csv"):
             raise ValueError(f"Cannot save a sweep as {path.name}. End it in .parquet or .csv.")
         check_outputs([path], self._inputs)
-        with replacing(path) as draft:
-            if path.suffix.lower() == ".csv":
-                draft.write_bytes(b"".join(csv_parts(self.table)))
-            else:
-                table = self.table.copy(deep=False)
-                table.attrs = {"schema": FORMAT, **self.provenance}
+        if path.suffix.lower() == ".csv":
+            write_together({path: csv_parts(self.table)})
+        else:
+            table = self.table.copy(deep=False)
+            table.attrs = {"schema": FORMAT, **self.provenance}
+            with replacing(path) as draft:
                 table.to_parquet(draft, index=False)
         return path
 

@@ -45,7 +45,8 @@ def leads(
     must_overlap
         For each leader, whether the two must also clearly move together on the same day.
     suspected
-        Look once, at all the rows, for a lead that is likely. That is for a doubt, never a trade.
+        Look once, at all the rows, for a lead that is likely. It holds from the start, so it is
+        for a doubt and never for a trade.
     """
     if not pairs.any() or len(moves) < 2:
         return {}
@@ -89,7 +90,7 @@ def leads(
         seen = (looks + 1) * _LOOK_EVERY + 1
         since = np.where(is_new[looks, column, places], starts[leaders[places]] - 1, seen)
         first = int(since.argmin())
-        from_the_start = since[first] <= starts[column] + 1
+        from_the_start = suspected or since[first] <= starts[column] + 1
         found[column] = Lead(
             int(leaders[places[first]]), 0 if from_the_start else int(since[first]), int(seen.min())
         )

@@ -191,9 +191,9 @@ def _leads(panel: Panel, untimed: Mask, suspected: bool = False) -> dict[int, Le
         days = [every_day[own] for own in panel.priced.T]
         abroad = np.array([[not share_holidays(one, other) for other in days] for one in days])
     return {
-        column: lead._replace(since=int(rows[min(lead.since, len(rows) - 1)]) if lead.since else 0)
+        column: lead._replace(since=int(rows[lead.since]) if lead.since else 0)
         for column, lead in leads(moves, leaders, pairs, abroad, suspected=suspected).items()
-        if suspected or lead.since < len(rows)
+        if lead.since < len(rows)
     }
 
 

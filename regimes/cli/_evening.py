@@ -48,7 +48,7 @@ def print_all(document: Document) -> None:
     """What to do, what changed and what can be lost; a table; and the evidence behind it."""
     account, rows = document.rows("account")[0], document.rows("today")
     is_many, events = len(rows) > MOST_SYMBOLS_IN_DETAIL, _events(document)
-    _print_orders(document, account)
+    _print_orders(document, account, rows)
     _section("What changed", _changes(account, rows, events))
     _section("What it can lose", _losses(document, account, rows))
     if is_many:
@@ -90,7 +90,7 @@ def _section(heading: str, paragraphs: Iterable[str]) -> None:
     say("")
 
 
-def _print_orders(document: Document, account: Row) -> None:
+def _print_orders(document: Document, account: Row, rows: list[Row]) -> None:
     new, earlier = document.rows("orders"), document.rows("earlier_orders")
     say("What to do", "bold")
     _list_orders(new, account["currency"])
@@ -112,7 +112,7 @@ def _print_orders(document: Document, account: Row) -> None:
     if earlier:
         say(orders.NOT_NEW, indent=2)
         _list_orders(earlier, account["currency"], "dim")
-    free = [row for row in document.rows("today") if row["symbol"] not in obstacles]
+    free = [row for row in rows if row["symbol"] not in obstacles]
     if not account["is_halted"] and (ahead := positions.decided_ahead(free, delay)):
         _say_plainly(ahead, indent=2)
     say("")

@@ -159,6 +159,8 @@ def _unfiled(
 ) -> HeldPosition:
     """With the shares in the file, and those that were ordered but are not in it."""
     shares, was = filed.shares_in_file.get(position.symbol, 0.0), position.filed_shares
+    if was is None:  # the file takes the place of any order in percent
+        position = position.without_orders()
     if was is None or not (cannot_show or (may_not_show and shares == was)):
         return position._replace(filed_shares=shares, ordered_shares=0.0, ordered_amount=0.0)
     price = filed.prices.get(position.symbol, 0.0)

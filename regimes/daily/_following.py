@@ -102,6 +102,11 @@ def follow(account: JobAccount, tonight: Tonight, numbers: Iterator[int]) -> Fol
         for key in dropped:
             writer.close(held.pop(key), tonight.as_of)
         held |= _in_weights(account, held, free, tonight, writer)
+        if writer.orders:  # nobody knows how many shares those come to
+            held = {
+                key: each._replace(filed_shares=None, ordered_shares=0.0, ordered_amount=0.0)
+                for key, each in held.items()
+            }
     positions = {key: _marked(each, key, tonight) for key, each in held.items()}
     return Followed(positions, _weights(held, tonight), reasons, False, writer.orders, plan)
 
@@ -126,7 +131,7 @@ def _in_weights(
             position = writer.follow(position, target)
         if not account.positions:  # the trade of someone who follows the strategy already
             position = position._replace(last_trade=target.weight - target.held)
-        yield key, position._replace(filed_shares=None, ordered_shares=0.0, ordered_amount=0.0)
+        yield key, position
 
 
 def _with_the_unread(

@@ -52,13 +52,17 @@ class HeldPosition(NamedTuple):
         """As it stands when the bar of ``day`` has closed, before that bar's orders."""
         if day == self.as_of:
             return self
-        fresh = self._replace(as_of=day, ordered=0.0, last_order=None, last_trade=0.0)
+        fresh = self.without_orders()._replace(as_of=day)
         if not self.is_round_trip:
             return fresh
         # A round trip ends with nothing, even of what a broker's file showed before it.
         has_traded = self.ordered_shares or self.last_order
         left = -self.filed_shares if has_traded and self.filed_shares else 0.0
         return fresh._replace(weight=0.0, ordered_shares=left, ordered_amount=0.0)
+
+    def without_orders(self) -> HeldPosition:
+        """With no order of its bar that a further one would amend."""
+        return self._replace(ordered=0.0, last_order=None, last_trade=0.0)
 
     @property
     def is_round_trip(self) -> bool:

@@ -113,6 +113,9 @@ class _Run:
         tonight = self._tonight(account, recorded, accounts.last_order(database, account.number))
         first_day = min(target.as_of for target in tonight.targets.values())
         earlier = accounts.orders_since(database, account.number, first_day)
+        if self.broker is not None:  # its file takes the place of all up to the last in percent
+            last = max((order.number for order in earlier if order.shares is None), default=0)
+            earlier = [order for order in earlier if order.number > last]
         followed = follow(account, tonight, accounts.order_numbers(database))
         days = {target.symbol: target.as_of for target in tonight.targets.values()}
         return (

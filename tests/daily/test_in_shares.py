@@ -169,3 +169,40 @@ def test_a_member_too_short_to_study_is_not_called_left_out(job):
     job.save(CLOSES["BBB"][-30:].rename("close"), "BBB.csv")
     said = job.run("today AAA.csv BBB.csv --portfolio").stdout
     assert "BBB: Buy 50% of equity" in said and "BBB: It is traded with the portfolio" in said
+
+
+IN_PERCENT = "today x.csv --rule buy-and-hold"
+IN_SHARES = f"{IN_PERCENT} --holdings held.csv --out ."
+
+
+def given(job, line):
+    """The symbols and shares of all the orders that a run leaves its reader to place."""
+    found = job.json(line)
+    return [(each["symbol"], each["shares"]) for each in found["earlier_orders"] + found["orders"]]
+
+
+def test_the_first_file_takes_the_place_of_the_orders_in_percent(account):
+    assert given(account, IN_PERCENT) == [("AAA", None), ("BBB", None)]
+    said = account.run(IN_SHARES).stdout
+    assert "take their place" in said and "amends" not in said and "% of equity as" not in said
+    alone = given(account, f"{IN_SHARES} --ledger new.db")
+    assert len(alone) == 2 and given(account, IN_SHARES) == alone
+
+
+def test_a_run_that_forgets_the_file_does_not_double_its_orders(account):
+    first = given(account, IN_SHARES)
+    written = Path("orders.csv").read_text()
+    assert given(account, IN_PERCENT) == given(account, IN_SHARES) == first
+    assert Path("orders.csv").read_text() == written
+
+
+def test_an_order_in_percent_between_two_files_leaves_one_set_of_orders(account):
+    first = given(account, "today --config job.toml")
+    Path("job.toml").write_text(
+        "sources = 'x.csv'\n[portfolio]\nweights = { AAA = 0.1, BBB = 0.4 }"
+    )
+    assert account.json("today --config job.toml")["orders"]
+    Path("job.toml").write_text(SETTINGS + MIX)
+    for _ in range(2):
+        assert given(account, "today --config job.toml") == first
+        assert pd.read_csv("orders.csv")["shares"].tolist() == [shares for _, shares in first]

@@ -99,13 +99,17 @@ def halt(obstacles: Mapping[str, str]) -> str:
 
 def old_file(unfiled: Mapping[str, float]) -> str:
     """That the broker's file cannot show the last orders, and what is made of that."""
-    said = "The holdings file is older than the last order"
     if not unfiled:
-        return f"{said}. If you have placed that, export the file again before you trade."
+        return (
+            "The holdings file may not show the last orders. The orders in shares start from the "
+            "file alone, and take their place. If you have traded since you exported it, export "
+            "it again before you trade."
+        )
     each = [f"{in_shares(shares)} {symbol}" for symbol, shares in unfiled.items()]
     return (
-        f"{said}, so the orders that it lacks are counted as filled: {listed(each, _MOST_NAMED)}. "
-        "Do not place them twice. Export the file again to order from what you really hold."
+        "The holdings file is older than the last order, so the orders that it lacks are counted "
+        f"as filled: {listed(each, _MOST_NAMED)}. Do not place them twice. Export the file again "
+        "to order from what you really hold."
     )
 
 

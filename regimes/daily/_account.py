@@ -26,6 +26,10 @@ class OrderRules:
     fractions: bool = False
     cost_bps: float = 0.0
 
+    def cost(self, amount: float) -> float:
+        """Of buying or selling for that much."""
+        return abs(amount) * self.cost_bps / BPS
+
 
 class ShareOrder(NamedTuple):
     """One order. ``shares`` and ``amount`` are negative for a sale."""
@@ -47,12 +51,16 @@ class AccountOrders(NamedTuple):
 
 
 def account_orders(
-    account: AccountValue, targets: Mapping[str, float], rules: OrderRules
+    account: AccountValue,
+    targets: Mapping[str, float],
+    rules: OrderRules,
+    given: Mapping[str, float] = {},
 ) -> AccountOrders:
     """The orders that bring ``account`` to ``targets``, which are weights of its equity.
 
     A symbol with no target is not traded. Cash is borrowed, and the positions add up to more than
-    the equity, only as far as the targets themselves ask for that.
+    the equity, only as far as the targets themselves ask for that. The shares that were ``given``
+    as orders already, and that ``account`` does not hold, are taken off the orders.
     """
     notices = [f"No order for {s}: {why}." for s, why in account.doubtful.items() if s in targets]
     equity = account.equity
@@ -60,16 +68,21 @@ def account_orders(
         return AccountOrders((), account.cash, (*notices, _why_none(account)))
     symbols = [s for s in account.prices if s in targets and s not in account.doubtful]
     sizer = _Sizer(account, symbols, targets, rules, equity)
-    trades = sizer.largest_affordable()
+    before = np.array([given.get(symbol, 0.0) for symbol in symbols])
+    trades = sizer.worth_placing(sizer.largest_affordable() - before)
     orders = [
         ShareOrder(s, account.broker_names.get(s, s), held, count, price, count * price)
         for s, held, count, price in zip(
-            symbols, sizer.held.tolist(), trades.tolist(), sizer.prices.tolist(), strict=True
+            symbols,
+            (sizer.held + before).tolist(),
+            trades.tolist(),
+            sizer.prices.tolist(),
+            strict=True,
         )
         if count
     ]
     orders.sort(key=lambda order: (order.amount > 0, -abs(order.amount), order.symbol))
-    return AccountOrders(tuple(orders), sizer.cash_after(trades), tuple(notices))
+    return AccountOrders(tuple(orders), sizer.cash_after(before + trades), tuple(notices))
 
 
 def orders_csv(orders: Iterable[ShareOrder], currency: str | None, **more: Sequence[object]) -> str:
@@ -77,7 +90,7 @@ def orders_csv(orders: Iterable[ShareOrder], currency: str | None, **more: Seque
     table = pd.DataFrame(orders, columns=ShareOrder._fields).astype({"shares": float})
     table.insert(2, "side", np.where(table["shares"] < 0, "sell", "buy"))
     for name, digits in (("held", 6), ("shares", 6), ("price", 8), ("amount", 2)):
-        figures = table[name].astype(float).round(digits)
+        figures = table[name].astype(float).round(digits) + 0.0  # no -0.0
         table[name] = figures.astype(np.int64) if (figures % 1 == 0).all() else figures
     return csv_text(table.assign(currency=currency or "", **more))
 
@@ -138,20 +151,22 @@ class _Sizer:
                 too_much = part
         return self._trades(enough)
 
+    def worth_placing(self, trades: np.ndarray) -> np.ndarray:
+        trades, least = np.round(trades, 6), max(self.rules.min_trade, _LEAST_AMOUNT)
+        return np.where(np.abs(trades) * self.prices >= least, trades, 0.0)
+
     def cash_after(self, trades: np.ndarray) -> float:
         return self.cash - math.fsum(trades * self.prices) - self._costs(trades)
 
     def _costs(self, trades: np.ndarray) -> float:
-        return math.fsum(np.abs(trades) * self.prices) * self.rules.cost_bps / BPS
+        return self.rules.cost(math.fsum(np.abs(trades) * self.prices))
 
     def _steps(self, shares: np.ndarray) -> np.ndarray:
         return np.floor(np.abs(shares) / self.step + _ROUNDING)
 
     def _trades(self, part: float) -> np.ndarray:
         growing = np.sign(self.growth) * self._steps(part * self.growth) * self.step
-        trades = np.round(self.shrinking + growing, 6)
-        least = max(self.rules.min_trade, _LEAST_AMOUNT)
-        return np.where(np.abs(trades) * self.prices >= least, trades, 0.0)
+        return self.worth_placing(self.shrinking + growing)
 
     def _is_affordable(self, trades: np.ndarray) -> bool:
         invested = self.untraded + math.fsum(np.abs(self.held + trades) * self.prices)

@@ -89,14 +89,7 @@ class BrokerFile:
             symbol: _unfiled(each, filed, cannot_show, may_not_show)
             for symbol, each in positions.items()
         }
-        unfiled = {symbol: p.ordered_shares for symbol, p in read.items() if p.ordered_shares}
-        account = value_account(self.holdings, self.markets, self.failed, unfiled)
-        gains = (
-            n * account.prices.get(s, math.nan) - read[s].ordered_amount
-            for s, n in unfiled.items()
-            if not read[s].is_round_trip
-        )
-        account = replace(account, cash=account.cash + math.fsum(filter(math.isfinite, gains)))
+        account, unfiled = self._as_if_filled(read)
         weights = account.weights
         read = {s: p._replace(weight=self.n_parts * weights.get(s, 0.0)) for s, p in read.items()}
         is_old = bool(unfiled) or (
@@ -114,12 +107,23 @@ class BrokerFile:
         positions: dict[str, HeldPosition],
         targets: Sequence[Target],
         plan: SharesPlan,
+        earlier: Sequence[Order],
         writer: OrderWriter,
     ) -> SharesPlan:
-        """Write the orders that reach ``targets``, sales first, and move the positions on."""
+        """Write the orders that reach ``targets``, sales first, and move the positions on.
+
+        They are sized as if the bar had no ``earlier`` orders, so a rerun finds the same ones.
+        """
         account, by_symbol = plan.account, {target.symbol: target for target in targets}
         wanted = {symbol: target.weight / self.n_parts for symbol, target in by_symbol.items()}
-        found, weights = account_orders(account, wanted, self.rules), dict(plan.weights)
+        tradable = by_symbol.keys() - account.doubtful.keys()
+        before, given = dict(positions), dict[str, float]()
+        for order in _unfiled_orders(plan, [each for each in earlier if each.symbol in tradable]):
+            symbol, shares, amount = order.symbol, order.shares or 0.0, order.amount or 0.0
+            before[symbol] = before[symbol].with_shares(-shares, -amount - self.rules.cost(amount))
+            given[symbol] = given.get(symbol, 0.0) + shares
+        start = self._as_if_filled(before)[0] if given else account
+        found, weights = account_orders(start, wanted, self.rules, given), dict(plan.weights)
         for symbol, _, _, shares, price, amount in found.orders:
             weights[symbol] += amount / (account.equity or math.nan)
             position = writer.order(
@@ -128,15 +132,26 @@ class BrokerFile:
                 waits=by_symbol[symbol].waits,
                 in_shares=(shares, price, amount),
             )
-            positions[symbol] = position._replace(
-                ordered_shares=round(position.ordered_shares + shares, 6),
-                ordered_amount=position.ordered_amount + amount,
-            )
-        for symbol in by_symbol.keys() - account.doubtful.keys() if weights else ():
+            positions[symbol] = position.with_shares(shares, amount + self.rules.cost(amount))
+        for symbol in tradable if weights else ():
             # Whole shares come as near to the target as they can.
             positions[symbol] = positions[symbol]._replace(weight=by_symbol[symbol].weight)
         notices = *found.notices, *plan.notices
         return plan._replace(cash_after=found.cash_after, weights=weights, notices=notices)
+
+    def _as_if_filled(
+        self, positions: Mapping[str, HeldPosition]
+    ) -> tuple[AccountValue, dict[str, float]]:
+        """The account with the orders that the file does not show, and their shares."""
+        unfiled = {symbol: p.ordered_shares for symbol, p in positions.items() if p.ordered_shares}
+        account = value_account(self.holdings, self.markets, self.failed, unfiled)
+        gains = (
+            n * account.prices.get(s, math.nan) - positions[s].ordered_amount
+            for s, n in unfiled.items()
+            if not positions[s].is_round_trip
+        )
+        cash = account.cash + math.fsum(filter(math.isfinite, gains))
+        return replace(account, cash=cash), unfiled
 
     def _age(
         self, last: LastOrder | None, last_saved_at: float | None, as_of: str
@@ -164,11 +179,16 @@ def _unfiled(
     if was is None or not (cannot_show or (may_not_show and shares == was)):
         return position._replace(filed_shares=shares, ordered_shares=0.0, ordered_amount=0.0)
     price = filed.prices.get(position.symbol, 0.0)
-    return position._replace(
-        filed_shares=shares,
-        ordered_shares=round(position.ordered_shares + was - shares, 6),
-        ordered_amount=position.ordered_amount + (was - shares) * price,
-    )
+    return position._replace(filed_shares=shares).with_shares(was - shares, (was - shares) * price)
+
+
+def _unfiled_orders(plan: SharesPlan, orders: Sequence[Order]) -> Iterator[Order]:
+    """The latest of ``orders``, as far back as the file does not show them."""
+    left = dict(plan.unfiled)
+    for order in reversed(orders):
+        if order.shares and left.get(order.symbol):
+            left[order.symbol] = round(left[order.symbol] - order.shares, 6)
+            yield order
 
 
 def open_orders(
@@ -176,7 +196,7 @@ def open_orders(
 ) -> Iterator[tuple[Order, ShareOrder]]:
     """This bar's orders that the file does not show, sales first, as orders.csv has them."""
     account = plan.account
-    unfiled = [each for each in earlier if each.shares and each.symbol in plan.unfiled]
+    unfiled = list(_unfiled_orders(plan, earlier))
     held = dict(account.shares)
     for order in unfiled:
         held[order.symbol] -= order.shares or 0.0

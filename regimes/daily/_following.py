@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 
@@ -78,8 +78,10 @@ class Followed:
         return self.shares.account.currency if self.shares else None
 
 
-def follow(account: JobAccount, tonight: Tonight, numbers: Iterator[int]) -> Followed:
-    """Order each target less what is held."""
+def follow(
+    account: JobAccount, tonight: Tonight, earlier: Sequence[Order], numbers: Iterator[int]
+) -> Followed:
+    """Order each target less what is held. Other runs gave ``earlier`` for the same bars."""
     held, writer, plan = _held_tonight(account, tonight), OrderWriter(numbers), None
     obstacles, dropped = _obstacles(account, tonight)
     reasons = {
@@ -96,7 +98,7 @@ def follow(account: JobAccount, tonight: Tonight, numbers: Iterator[int]) -> Fol
 
     if broker is not None and plan is not None:
         named = {each.symbol: each for each in held.values()}
-        plan = broker.order(named, list(free.values()), plan, writer)
+        plan = broker.order(named, list(free.values()), plan, earlier, writer)
         held = {key: named[each.symbol] for key, each in held.items()}
     else:
         for key in dropped:

@@ -32,7 +32,7 @@ class HeldPosition(NamedTuple):
     last_order, last_trade
         The number and size of that bar's latest order.
     filed_shares, ordered_shares, ordered_amount
-        What a broker's file last showed, and the orders that it did not show yet.
+        What a broker's file last showed, and the orders that it did not show yet, with their costs.
     """
 
     symbol: str
@@ -63,6 +63,13 @@ class HeldPosition(NamedTuple):
     def without_orders(self) -> HeldPosition:
         """With no order of its bar that a further one would amend."""
         return self._replace(ordered=0.0, last_order=None, last_trade=0.0)
+
+    def with_shares(self, shares: float, amount: float) -> HeldPosition:
+        """With that many more ``shares`` ordered, which take ``amount`` of the cash."""
+        return self._replace(
+            ordered_shares=round(self.ordered_shares + shares, 6),
+            ordered_amount=self.ordered_amount + amount,
+        )
 
     @property
     def is_round_trip(self) -> bool:

@@ -116,13 +116,9 @@ class _Run:
         if self.broker is not None:  # its file takes the place of all up to the last in percent
             last = max((order.number for order in earlier if order.shares is None), default=0)
             earlier = [order for order in earlier if order.number > last]
-        followed = follow(account, tonight, accounts.order_numbers(database))
         days = {target.symbol: target.as_of for target in tonight.targets.values()}
-        return (
-            account,
-            followed,
-            [o for o in earlier if o.as_of >= days.get(o.symbol, tonight.as_of)],
-        )
+        earlier = [o for o in earlier if o.as_of >= days.get(o.symbol, tonight.as_of)]
+        return account, follow(account, tonight, earlier, accounts.order_numbers(database)), earlier
 
     def continue_account(
         self,

@@ -67,6 +67,8 @@ def test_a_quarter(job, inbox, yahoo, monkeypatch):
         assert cash >= 0
         assert held.tolist() == pytest.approx([row["target"] for row in found["today"]], abs=0.002)
         assert found["account"][0]["equity"] == pytest.approx(cash + values.sum())
+        cash -= 1e-4 * sum(abs(order["amount"]) for order in found["orders"])  # the default cost
+        assert 0 <= cash == pytest.approx(found["account"][0]["cash_after"], abs=0.01)
         traded_on.append(day)
 
     alerts = "\n".join(inbox.lines())

@@ -206,3 +206,23 @@ def test_an_order_in_percent_between_two_files_leaves_one_set_of_orders(account)
     for _ in range(2):
         assert given(account, "today --config job.toml") == first
         assert pd.read_csv("orders.csv")["shares"].tolist() == [shares for _, shares in first]
+
+
+@pytest.mark.parametrize("fractions", ["true", "false"])
+@pytest.mark.parametrize("weight", [0.6, 0.2])
+def test_a_rerun_has_paid_the_costs_of_the_orders_that_it_counts(account, fractions, weight):
+    settings = SETTINGS.replace("cost_bps = 0", f"cost_bps = 30\nfractions = {fractions}")
+    Path("job.toml").write_text(settings + MIX.replace("0.6", str(weight)))
+    export(account, 1_000_000, BBB=500)
+    first, again = (account.json("today --config job.toml") for _ in range(2))
+    assert len(first["orders"]) == 2 and again["orders"] == []
+    assert again["account"][0]["cash_after"] == pytest.approx(first["account"][0]["cash_after"])
+
+
+def test_an_order_that_the_file_shows_filled_is_not_written_again_with_its_amendment(account):
+    first = orders(account)
+    export(account, 20_000, AAA=first["AAA"], BBB=500 + first["BBB"])  # and some cash has come in
+    more = orders(account)
+    assert more.keys() == first.keys() and orders(account) == {}
+    assert dict(pd.read_csv("orders.csv")[["symbol", "shares"]].to_numpy()) == more
+    assert len(pd.read_csv("orders.csv")) == 2
